@@ -1,0 +1,26 @@
+"""Find the hidden parts of data: start from moments, finish fast, check the result."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from unmix import datasets, metrics, mixture, tensor
+    from unmix.mixture.estimator import GaussianMixture
+
+__version__ = "0.1.0"
+__all__ = ["GaussianMixture", "datasets", "metrics", "mixture", "tensor"]
+
+_ESTIMATORS = {"GaussianMixture": "unmix.mixture.estimator"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import a public name on first use, so that the command starts quickly."""
+    if name in _ESTIMATORS:
+        return getattr(import_module(_ESTIMATORS[name]), name)
+    if name in __all__:
+        return import_module(f"unmix.{name}")
+    raise AttributeError(f"module 'unmix' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

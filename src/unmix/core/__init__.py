@@ -1,0 +1,1 @@
+"""What every family shares: rows, the iteration driver, diagnosis, input checks and jit."""

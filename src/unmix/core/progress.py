@@ -1,0 +1,44 @@
+"""Progress of a fit: algorithms report it, and whoever started the fit may watch."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Event:
+    """One iteration of one stage of a fit.
+
+    Attributes
+    ----------
+    stage : str
+        What the fit is doing, in words for the user.
+    iteration : int
+        Counted from 1 in each run of the iteration driver.
+    objective : float
+        The quantity being maximised, such as the mean log-likelihood.
+    """
+
+    stage: str
+    iteration: int
+    objective: float
+
+
+_watchers: ContextVar[tuple[Callable[[Event], None], ...]] = ContextVar("watchers", default=())
+
+
+@contextmanager
+def watch(watcher: Callable[[Event], None]) -> Iterator[None]:
+    """Call `watcher` with every event that this thread reports inside the block."""
+    token = _watchers.set((*_watchers.get(), watcher))
+    try:
+        yield
+    finally:
+        _watchers.reset(token)
+
+
+def report(stage: str, iteration: int, objective: float) -> None:
+    """Tell the watchers, if there are any, of one iteration."""
+    for watcher in _watchers.get():
+        watcher(Event(stage, iteration, objective))
