@@ -1,0 +1,141 @@
+"""Turn columns of cells into columns of numbers, keeping the evidence that messages need."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from unmix.files import cells as cell_values
+from unmix.files.table import Column
+from unmix.files.totals import LABEL
+from unmix.files.wording import quote
+
+# For each mark, the lines with a number in which it could as well separate thousands.
+_THOUSANDS = {
+    mark: re.compile(rf"^\s*[-+−]?[1-9]\d{{0,2}}[{mark}]\d{{3}}\s*$", re.MULTILINE) for mark in ".,"
+}
+
+#: A cell's line and its text.
+Example = tuple[int, str]
+
+
+@dataclass
+class ColumnReader:
+    """Collects one column, a block of rows at a time.
+
+    Attributes
+    ----------
+    name : str
+    heading : str or None
+    word : Example or None
+        The first cell that is neither a finite number nor missing.
+    numbers : int
+        How many cells are numbers.
+    marks : Counter
+        For "." and ",": how many numbers are written with it.
+    first_with : dict
+        For "." and ",": the first number written with it.
+    sure : set
+        The marks seen where they cannot be thousands separators.
+    labels : list of Example
+        Cells such as "Total".
+    """
+
+    name: str
+    heading: str | None
+    word: Example | None = None
+    numbers: int = 0
+    marks: Counter[str] = field(default_factory=Counter)
+    first_with: dict[str, Example] = field(default_factory=dict)
+    sure: set[str] = field(default_factory=set)
+    labels: list[Example] = field(default_factory=list)
+    _blocks: list[NDArray[np.float64]] = field(default_factory=list)
+
+    def add(self, lines: Sequence[int], cells: Sequence[str]) -> None:
+        """Read the next cells of the column, which are on these lines."""
+        values = cell_values.values(cells)
+        self._blocks.append(values)
+        if np.isinf(values).any():
+            first = int(np.isinf(values).argmax())
+            self.word = self.word or (lines[first], cells[first])
+            if labels := set(filter(LABEL.fullmatch, set(cells))):
+                self.labels += [
+                    pair for pair in zip(lines, cells, strict=True) if pair[1] in labels
+                ]
+        if not np.isfinite(values).all():
+            kept = np.flatnonzero(np.isfinite(values)).tolist()
+            lines, cells = [lines[i] for i in kept], [cells[i] for i in kept]
+        self._count_marks(lines, cells)
+
+    def _count_marks(self, lines: Sequence[int], numbers: Sequence[str]) -> None:
+        self.numbers += len(numbers)
+        text = "\n".join(numbers)
+        for mark in filter(text.__contains__, ".,"):
+            marked = text.count(mark)
+            self.marks[mark] += marked
+            if mark not in self.first_with:
+                first = next(i for i, cell in enumerate(numbers) if mark in cell)
+                self.first_with[mark] = lines[first], numbers[first]
+            if mark not in self.sure and len(_THOUSANDS[mark].findall(text)) < marked:
+                self.sure.add(mark)
+
+    def finish(self, mark_fault: str | None) -> Column:
+        """Return the column. It is text if words outnumber numbers and are not numbers in dress."""
+        values = np.concatenate(self._blocks)
+        self._blocks.clear()
+        if self.word is None:
+            return Column(self.name, self.heading, values, mark_fault)
+        line, cell = self.word
+        place = _place(self.name, self.word)
+        if cell_values.is_formatted_number(cell):
+            fault = (
+                f"{place} is not a plain number. "
+                "Save the column without units, brackets or thousands separators."
+            )
+        elif self.numbers >= np.isinf(values).sum():
+            fault = (
+                f"{place} is not a finite number. "
+                "Correct it, write NA if it is missing, or delete the line if it is not data."
+            )
+        else:
+            fault = f"line {line} has {quote(cell)}"
+            return Column(self.name, self.heading, None, fault, self.numbers > 0)
+        return Column(self.name, self.heading, values, fault)
+
+
+def finish_columns(readers: Sequence[ColumnReader], delimiter: str) -> tuple[list[Column], str]:
+    """Return the columns, and the decimal mark that most of the file's numbers use.
+
+    A column that uses the other mark has a fault. So has one whose marks could all separate
+    thousands, unless the rest of the file settles it.
+    """
+    numeric = [reader for reader in readers if reader.word is None]
+
+    def support(mark: str) -> tuple[int, int]:
+        sure = sum(reader.marks[mark] for reader in numeric if mark in reader.sure)
+        return sure, sum(reader.marks[mark] for reader in numeric)
+
+    mark, other = ",." if support(",") > support(".") else ".,"
+    usual = next((reader.first_with[mark] for reader in numeric if mark in reader.sure), None)
+
+    def fault(reader: ColumnReader) -> str | None:
+        fix = "Save the file with commas between cells, decimal points and no thousands separators."
+        if usual and other in reader.sure:
+            place = _place(reader.name, reader.first_with[other])
+            return f"{place} has another decimal mark than line {usual[0]}. {fix}"
+        # Semicolons come with either convention, so there 950 beside 1.250 is in doubt too.
+        unsettled = reader.marks[mark] < reader.numbers if delimiter == ";" else mark == ","
+        for doubtful in [other, mark] if unsettled and not usual else [other]:
+            if doubtful in reader.first_with:
+                place = _place(reader.name, reader.first_with[doubtful])
+                return f"{place} could have a decimal mark or a thousands separator. {fix}"
+        return None
+
+    return [reader.finish(fault(reader)) for reader in readers], mark
+
+
+def _place(name: str, example: Example) -> str:
+    return f"line {example[0]}, {name}: {quote(example[1])}"

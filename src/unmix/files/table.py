@@ -1,0 +1,87 @@
+"""What every reader returns, whatever the format of the file."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+#: Formats that are neither read nor written, by suffix.
+OTHER_FORMATS = {
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], "a spreadsheet"),
+    **dict.fromkeys([".gz", ".bz2", ".xz", ".zip", ".npz"], "a compressed file"),
+    ".parquet": "a Parquet file",
+    ".json": "a JSON file",
+}
+
+
+class FileError(ValueError):
+    """A file that cannot be used as it is. The message gives the place, the cause and the fix."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of a table.
+
+    Attributes
+    ----------
+    name : str
+        Unique in the table. A column that the file does not name is "column 3".
+    heading : str or None
+        The header cell as the file has it. None if the file has no header.
+    values : ndarray of shape (n,) or None
+        The numbers, with NaN where a cell is missing. None for a column of text.
+    fault : str or None
+        Why the column cannot be fitted: the place and content of a cell that is not a number.
+    has_numbers : bool
+        For a column of text, whether some of its cells are numbers.
+    """
+
+    name: str
+    heading: str | None
+    values: NDArray[np.floating] | None
+    fault: str | None = None
+    has_numbers: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    """The data rows of a file.
+
+    Attributes
+    ----------
+    path : Path
+    columns : tuple of Column
+    places : ndarray of shape (n,)
+        Where each row is in the file, counted from 1.
+    unit : str
+        What `places` counts: "line" or "row".
+    cells : callable
+        Yields each row's cells as the file has them. It reads the file again, so that the
+        text of a large table is never held in memory.
+    notes : tuple of str
+        What the reader skipped or assumed.
+    delimiter, decimal_mark : str
+        The conventions of the file, for writing results that open the same way.
+    """
+
+    path: Path
+    columns: tuple[Column, ...]
+    places: NDArray[np.int64]
+    unit: str
+    cells: Callable[[], Iterator[list[str]]]
+    notes: tuple[str, ...] = ()
+    delimiter: str = ","
+    decimal_mark: str = "."
+
+
+def column_names(headings: Sequence[str | None]) -> list[str]:
+    """Give every column a name of its own, by its position where the heading fails to."""
+    names: dict[str, None] = {}
+    for position, heading in enumerate(headings, 1):
+        name = " ".join((heading or "").split()) or f"column {position}"
+        while name in names:
+            name += f" ({position})"
+        names[name] = None
+    return list(names)

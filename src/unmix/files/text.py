@@ -1,0 +1,83 @@
+"""Split a text file into rows of cells. clevercsv finds the encoding and the delimiter."""
+
+import csv
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TextIO
+
+from clevercsv import Detector
+from clevercsv.encoding import get_encoding
+
+from unmix.files.table import FileError
+
+#: The line that a row starts on, counted from 1, and its cells.
+Row = tuple[int, list[str]]
+
+# Left to choose freely, clevercsv splits one column of negative numbers at the minus signs.
+_DELIMITERS = ",;\t |:^~\x01\x1f"
+_SAMPLE_CHARS = 16_384
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A delimited file with standard double quotes.
+
+    Attributes
+    ----------
+    path : Path
+    encoding, delimiter : str
+    padded : bool
+        Whether spaces after a delimiter are layout rather than part of the cell.
+    """
+
+    path: Path
+    encoding: str
+    delimiter: str
+    padded: bool
+
+    @classmethod
+    def detect(cls, path: Path) -> "TextFile":
+        """Find out how the file was saved, from its beginning."""
+        encoding = get_encoding(path)
+        if encoding is None:
+            raise FileError(f"{path} is a binary file. Save the table as CSV or .npy.")
+        with path.open(encoding=encoding, errors="replace") as file:
+            sample = "".join(file.readlines(_SAMPLE_CHARS)).replace(
+                "\0", ""
+            )  # NUL stops clevercsv.
+        dialect = Detector().detect(sample, delimiters=_DELIMITERS)
+        if dialect is None:
+            raise FileError(f"{path} has no clear delimiter. Save it with commas between cells.")
+        # A file of one column has no delimiter, and the csv module needs one.
+        delimiter = dialect.delimiter or "\x1f"
+        return cls(path, encoding, delimiter, delimiter == " " or f'{delimiter} "' in sample)
+
+    def rows(self) -> Iterator[Row]:
+        """Yield every row but blank lines."""
+        with self._open() as file, self._open() as again:
+            # The csv module counts lines where clevercsv's reader counts rows.
+            reader = csv.reader(file, delimiter=self.delimiter, skipinitialspace=self.padded)
+            line, lines_checked = 1, 0
+            try:
+                for cells in reader:
+                    if reader.line_num > line:
+                        span = islice(again, line - 1 - lines_checked, None)
+                        self._check_quotes(span)
+                        lines_checked = reader.line_num
+                    if len(cells) > 1 or (cells and not cells[0].isspace()):
+                        yield line, cells
+                    line = reader.line_num + 1
+            except csv.Error as error:
+                raise FileError(
+                    f'line {line} opens a quote (") that is not closed. Close or remove it.'
+                ) from error
+
+    def _open(self) -> TextIO:
+        # The encoding rests on a sample, so later bytes may not fit it. They pass unchanged.
+        return self.path.open(encoding=self.encoding, errors="surrogateescape", newline="")
+
+    def _check_quotes(self, lines: Iterator[str]) -> None:
+        """Parse one row of several lines strictly, since a stray quote swallows the rows below."""
+        next(csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.padded, strict=True))

@@ -1,0 +1,38 @@
+"""Phrases that the messages about files share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+_LONGEST_QUOTE = 60
+_LONGEST_LIST = 10
+
+
+def quote(text: str) -> str:
+    """Quote the user's text, cut to a length that suits a message."""
+    text = text.strip()
+    return repr(text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 3] + "...")
+
+
+def count(number: int, noun: str) -> str:
+    """Return "1 row" or "1,200 rows"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def some(items: Sequence[str]) -> str:
+    """List the items, or the first few and how many more there are."""
+    rest = len(items) - _LONGEST_LIST
+    return ", ".join(items[:_LONGEST_LIST]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def places(unit: str, numbers: ArrayLike) -> str:
+    """Return "line 4" or "lines 4, 7-9" for ascending numbers, cut short if there are many."""
+    numbers = np.asarray(numbers)
+    starts = np.flatnonzero(np.diff(numbers, prepend=-1) != 1)
+    bounds = np.append(starts, numbers.size)[: _LONGEST_LIST + 1]
+    runs = zip(numbers[bounds[:-1]], numbers[bounds[1:] - 1], strict=True)
+    listed = ", ".join(f"{first}" if first == last else f"{first}-{last}" for first, last in runs)
+    rest = numbers.size - bounds[-1]
+    more = f" and {rest:,} more" if rest else ""
+    return f"{unit}{'' if numbers.size == 1 else 's'} {listed}{more}"
