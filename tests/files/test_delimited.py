@@ -55,6 +55,7 @@ SAVED = {
     "title over decimal commas": "Messung vom 1. Mai\n" + EUROPEAN,
     "group names": ",size,\n" + NAMED,
     "comments": "# it's a test\n# one, two\n" + with_line(PLAIN, 4, "# 7.5,8.5"),
+    "long preamble": "# one, two; three and four\n" * 1000 + PLAIN,
     "numpy header": "# x y\n" + NUMBERS.replace(",", " "),
     "numpy header with commas": "# " + PLAIN,
     "r row names": '"x" "y"\n' + "".join(f'"{i}" {x} {y}\n' for i, (x, y) in enumerate(VALUES, 1)),
@@ -99,6 +100,9 @@ def test_a_header_of_numbers_is_recognised_and_noted(table_of):
     assert select(table).data.tolist() == VALUES
     assert "Took line 1 for the header" in table.notes[0]
     assert select(table_of("0,1\n7,3\n5,9\n")).data.tolist() == [[0, 1], [7, 3], [5, 9]]
+    assert select(table_of(",0\n0,1.5\n1,2.5\n2,3.5\n")).data.tolist() == [[1.5], [2.5], [3.5]]
+    years = table_of("land,2000,2005,2010\na,7,3,8\nb,5,9,4\n")
+    assert select(years).columns == ("2000", "2005", "2010")
 
 
 @pytest.mark.parametrize("missing", ["", " ", "NA", "n/a", "NaN", "null", "#N/A", "?", ".", "-"])

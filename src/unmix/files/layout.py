@@ -18,6 +18,7 @@ from unmix.files.wording import count, quote
 _SAMPLE_NUMERIC_ROWS = 50
 _SAMPLE_ROWS = 2000
 _TITLE_WORDS = 3
+_YEARS = range(1900, 2100)
 _COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")  # Not a spreadsheet's #N/A or #DIV/0!.
 
 
@@ -138,8 +139,8 @@ def find_layout(rows: Iterable[Row], delimiter: str) -> Layout:
     width = max(_reach(row.cells) for row in data)
 
     header = _best_header(above, data, numeric, width, delimiter)
-    if header is None and _is_numeric_header(first, data, numeric):
-        header = first
+    if header is None and _is_numeric_header(data[0], data[1:], numeric):
+        header = data[0]
     if header is not None:
         # Trailing delimiters make a column only if the header and the data both have them.
         if delimiter != " ":
@@ -228,23 +229,26 @@ def _as_header(row: _Sample, data: list[_Sample], width: int, delimiter: str) ->
 def _has_row_names(data: list[_Sample]) -> bool:
     first = np.array([row.values[0] for row in data])
     distinct = len({row.cells[0] for row in data}) == len(data)
-    return distinct and bool(np.isinf(first).all() or (first == np.arange(len(data)) + 1).all())
+    counts_up = first[0] in (0, 1) and (first == first[0] + np.arange(len(data))).all()
+    return distinct and bool(counts_up or np.isinf(first).all())
 
 
-def _is_numeric_header(first: _Sample, data: list[_Sample], numeric: NDArray[np.intp]) -> bool:
-    """Whether a row is like pandas' 0,1,2 or a list of years, over columns of fractions."""
-    columns = numeric[first.numbers[numeric]]
-    below = [row.cells[j].strip() for row in data if row.line > first.line for j in columns]
-    if len(first.cells) < 2 or not below:
+def _is_numeric_header(row: _Sample, below: list[_Sample], numeric: NDArray[np.intp]) -> bool:
+    """Whether a row of numbers names the columns, as pandas' 0,1,2 or a list of years does."""
+    if len(row.cells) < 2 or len(below) < 2:
         return False
-    steps = np.diff(first.values[columns])
-    counts_from_zero = np.array_equal(first.values[columns], np.arange(len(columns)))
+    if not row.cells[0] and _has_row_names(below):
+        return True
+    if not numeric.size or not all(row.cells[j].strip().isdecimal() for j in numeric):
+        return False
+    names = row.values[numeric]
+    steps = np.diff(names)
     evenly_spaced = len(steps) > 1 and steps[0] > 0 and (steps == steps[0]).all()
-    return (
-        (counts_from_zero or bool(evenly_spaced))
-        and all(first.cells[j].strip().isdecimal() for j in columns)
-        and 2 * sum(cell.lstrip("-").isdecimal() for cell in below) < len(below)
-    )
+    if evenly_spaced and names[0] in _YEARS:
+        return True
+    whole = [other.cells[j].strip(" -").isdecimal() for other in below for j in numeric]
+    counts_from_zero = np.array_equal(names, np.arange(len(names)))
+    return bool(evenly_spaced or counts_from_zero) and 2 * sum(whole) < len(whole)
 
 
 def _refuse_wrong_header(title: _Sample, first: _Sample, delimiter: str) -> None:

@@ -44,9 +44,7 @@ class TextFile:
         if encoding is None:
             raise FileError(f"{path} is a binary file. Save the table as CSV or .npy.")
         with path.open(encoding=encoding, errors="replace") as file:
-            sample = "".join(file.readlines(_SAMPLE_CHARS)).replace(
-                "\0", ""
-            )  # NUL stops clevercsv.
+            sample = _sample(file)
         dialect = Detector().detect(sample, delimiters=_DELIMITERS)
         if dialect is None:
             raise FileError(f"{path} has no clear delimiter. Save it with commas between cells.")
@@ -71,7 +69,8 @@ class TextFile:
                     line = reader.line_num + 1
             except csv.Error as error:
                 raise FileError(
-                    f'line {line} opens a quote (") that is not closed. Close or remove it.'
+                    f'line {line} opens a quote (") that is not closed, or has a cell of more '
+                    f"than {csv.field_size_limit():,} characters. Correct that cell."
                 ) from error
 
     def _open(self) -> TextIO:
@@ -81,3 +80,15 @@ class TextFile:
     def _check_quotes(self, lines: Iterator[str]) -> None:
         """Parse one row of several lines strictly, since a stray quote swallows the rows below."""
         next(csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.padded, strict=True))
+
+
+def _sample(file: TextIO) -> str:
+    """Return whole lines from the top, less comments, whose prose would outvote the data."""
+    lines, size = [], 0
+    for line in file:
+        if not line.startswith("# "):
+            lines.append(line)
+            size += len(line)
+        if size >= _SAMPLE_CHARS:
+            break
+    return "".join(lines).replace("\0", "")  # clevercsv refuses NUL.
