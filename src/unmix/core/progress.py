@@ -1,5 +1,6 @@
 """Progress of a fit: algorithms report it, and whoever started the fit may watch."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -36,6 +37,22 @@ def watch(watcher: Callable[[Event], None]) -> Iterator[None]:
         yield
     finally:
         _watchers.reset(token)
+
+
+def printer(interval: int, detailed: bool) -> Callable[[Event], None]:
+    """Return a watcher that prints each new stage, and every `interval`-th iteration."""
+    began, stage = time.perf_counter(), ""
+
+    def show(event: Event) -> None:
+        nonlocal stage
+        if event.stage != stage:
+            stage = event.stage
+            print(stage.capitalize())
+        if event.iteration % interval == 0:
+            detail = f"  objective {event.objective:.8g}  after {time.perf_counter() - began:.3f} s"
+            print(f"  Iteration {event.iteration}{detail if detailed else ''}")
+
+    return show
 
 
 def report(stage: str, iteration: int, objective: float) -> None:

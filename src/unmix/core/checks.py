@@ -1,0 +1,73 @@
+"""Checks of what users pass in."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.utils import check_array, check_random_state
+
+from unmix.core.rows import ArrayRows
+
+Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+
+#: How `check_array` and `validate_data` read a table. Passes over the rows notice bad values.
+TABLE: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
+
+
+def as_rows(X: ArrayLike, sample_weight: ArrayLike | None = None) -> ArrayRows:
+    """Check a table of shape (n, d) and its weights, and return them as rows."""
+    return weigh(check_array(X, input_name="X", **TABLE), sample_weight)
+
+
+def weigh(X: Any, sample_weight: ArrayLike | None) -> ArrayRows:
+    """Return a checked table as rows, with weights that count as numbers of rows.
+
+    Weights that average less than one are scaled up to one.
+    """
+    if sample_weight is None:
+        return ArrayRows(X)
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(len(X), sample_weight)
+    weights = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+    )
+    if weights.shape != (len(X),):
+        raise ValueError(f"sample_weight must have shape ({len(X)},), not {weights.shape}.")
+    if (weights < 0).any():
+        row = np.argmax(weights < 0)
+        raise ValueError(f"sample_weight must not be negative, but row {row} has {weights[row]}.")
+    if not weights.any():
+        raise ValueError("sample_weight is zero for all rows: at least one must be non-zero.")
+    mean = (weights / weights.max()).sum() / np.count_nonzero(weights) * weights.max()
+    # Beyond a billion a weight says nothing more as a count, and sums could overflow float32.
+    return ArrayRows(
+        X, weights / mean * np.clip(mean, 1.0, 1e9) if not 1 <= mean <= 1e9 else weights
+    )
+
+
+def check_number(name: str, value: Any, least: float, *, integer: bool = False) -> None:
+    """Require a finite number, or an integer, of at least `least`."""
+    if not (isinstance(value, Integral if integer else Real) and least <= float(value) < np.inf):
+        kind = "an integer" if integer else "a number"
+        raise ValueError(
+            f"The {name!r} parameter must be {kind} of at least {least}, not {value!r}."
+        )
+
+
+def check_option(name: str, value: Any, options: Collection[Any]) -> None:
+    """Require one of a few values."""
+    if not (np.isscalar(value) and value in options):
+        listed = ", ".join(map(repr, options))
+        raise ValueError(f"The {name!r} parameter must be one of {listed}, not {value!r}.")
+
+
+def generator(seed: Seed) -> np.random.Generator:
+    """Return a generator for anything that scikit-learn or NumPy takes as a seed."""
+    if isinstance(seed, np.random.Generator):
+        return seed
+    if isinstance(seed, Integral):
+        check_number("random_state", seed, 0, integer=True)
+        return np.random.default_rng(seed)
+    return np.random.default_rng(check_random_state(seed).randint(2**31, size=4))

@@ -1,0 +1,143 @@
+"""Starts that the user chooses: explicit parameters, and scikit-learn's `init_params`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.cluster import KMeans, kmeans_plusplus
+from sklearn.utils import check_array
+
+from unmix.core.arrays import Array
+from unmix.core.rows import ArrayRows
+from unmix.mixture.clustering import nearest
+from unmix.mixture.em import require_definite
+from unmix.mixture.floor import Floor, Model
+from unmix.mixture.gaussians import Family, Gaussians, whiten
+from unmix.mixture.passes import summarise
+from unmix.mixture.starts import from_labels, groups
+
+METHODS = ("kmeans", "k-means++", "random", "random_from_data")
+
+
+@dataclass(frozen=True)
+class Given:
+    """Checked initial parameters, each None if left to the start.
+
+    Attributes
+    ----------
+    weights : ndarray of shape (k,) or None
+    means : ndarray of shape (k, d) or None
+    covariances : ndarray or None
+        Compact, as in `Gaussians`.
+    """
+
+    weights: Array | None
+    means: Array | None
+    covariances: Array | None
+
+    @property
+    def count(self) -> int:
+        """How many of the three are given."""
+        return sum(part is not None for part in (self.weights, self.means, self.covariances))
+
+
+def check_given(
+    weights: ArrayLike | None,
+    means: ArrayLike | None,
+    precisions: ArrayLike | None,
+    family: Family,
+    k: int,
+    d: int,
+) -> Given:
+    """Check `weights_init`, `means_init` and `precisions_init`."""
+    shares = _shaped("weights", weights, (k,))
+    if shares is not None:
+        if shares.min() < 0 or shares.max() > 1:
+            raise ValueError(
+                "The parameter 'weights' should be in the range [0, 1], but weights_init runs "
+                f"from {shares.min():.5f} to {shares.max():.5f}."
+            )
+        if abs(shares.sum() - 1) > 1e-6:
+            raise ValueError(
+                "The parameter 'weights' should be normalized, but weights_init adds up to "
+                f"{shares.sum():.7f}."
+            )
+    covariances = inverses = _shaped("precisions", precisions, family.public_shape(k, d))
+    if inverses is not None:
+        inverses = family.compact(inverses, d)
+        W = whiten(inverses)
+        if np.isnan(W).any() or (family.dense and not _symmetric(inverses)):
+            need = "symmetric, positive-definite" if family.dense else "positive"
+            raise ValueError(f"precisions_init should be {need}.")
+        covariances = W.transpose(0, 2, 1) @ W if family.dense else W * W
+    return Given(shares, _shaped("means", means, (k, d)), covariances)
+
+
+def _shaped(name: str, value: ArrayLike | None, shape: tuple[int, ...]) -> Array | None:
+    if value is None:
+        return None
+    array: Array = check_array(
+        value, dtype=np.float64, ensure_2d=False, allow_nd=True, input_name=f"{name}_init"
+    )
+    if array.shape != shape:
+        raise ValueError(f"{name}_init should have the shape of {shape}, but got {array.shape}.")
+    return array.copy()
+
+
+def _symmetric(matrices: Array) -> bool:
+    root = np.sqrt(matrices.diagonal(0, 1, 2))
+    gap = np.abs(matrices - matrices.transpose(0, 2, 1))
+    return bool((gap <= 1e-4 * root[:, :, None] * root[:, None, :]).all())
+
+
+def initial(
+    rows: ArrayRows, model: Model, k: int, method: str, given: Given, state: np.random.RandomState
+) -> Gaussians:
+    """Return the given parameters, with those that are missing drawn by `method`.
+
+    scikit-learn's methods draw from `state` as scikit-learn does, so they give its starts. With
+    "auto", the rows go to the nearest of the given means, or else to k-means.
+    """
+    parts = (given.weights, given.means, given.covariances)
+    if given.count < 3:
+        if method == "auto" and given.means is not None:
+            drawn = _around(rows, model, given.means)
+        else:
+            drawn = _draw(rows, model, k, method, state)
+        own = (drawn.weights, drawn.means, drawn.covariances)
+        parts = tuple(b if a is None else a for a, b in zip(parts, own, strict=True))  # type: ignore[assignment]
+    return require_definite(Gaussians.factor(*map(np.asarray, parts)))
+
+
+def _around(rows: ArrayRows, model: Model, means: Array) -> Gaussians:
+    sample = rows.sample(max(20_000, 10 * len(means)), np.random.default_rng(0))
+    variance = model.columns.variance
+    spread = np.sqrt(variance.max() if model.family.round else variance)
+    scale = 1 / np.where(spread > 0, spread, np.inf)
+    labels = nearest(ArrayRows(sample.X * scale), means * scale)
+    return from_labels(sample, model, labels, len(means))
+
+
+def _draw(
+    rows: ArrayRows, model: Model, k: int, method: str, state: np.random.RandomState
+) -> Gaussians:
+    X, counts, (n, d) = rows.X, rows.counts(), rows.shape
+    dense = model.family.dense
+    if method == "random":
+        shares = state.uniform(size=(n, k))
+        shares *= (counts / shares.sum(axis=1))[:, None]
+        weights, means, scatter = summarise(((X, share) for share in shares.T), dense)
+    elif method in ("auto", "kmeans"):
+        labels = KMeans(k, n_init=1, random_state=state).fit_predict(X, sample_weight=rows.weights)
+        weights, means, scatter = summarise(((X[i], counts[i]) for i in groups(labels, k)), dense)
+    else:
+        if method == "k-means++":
+            chosen = kmeans_plusplus(X, k, sample_weight=rows.weights, random_state=state)[1]
+        else:
+            odds = None if rows.weights is None else counts / rows.total_weight
+            chosen = state.choice(n, k, replace=False, p=odds)
+        # So narrow that the first step gives each row to the nearest mean.
+        variance = 0.0 if model.ridge else 1e-6 * (model.columns.variance.mean() or 1)
+        weights, means = np.ones(k), X[chosen].astype(np.float64)
+        scatter = variance * (np.tile(np.eye(d), (k, 1, 1)) if dense else np.ones((k, d)))
+    return Floor(model).build(weights / weights.sum(), means, scatter)

@@ -1,0 +1,153 @@
+"""What a mixture would lose with one component fewer."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import pdist, squareform
+from scipy.special import entr
+
+from unmix.core.arrays import Array
+from unmix.core.columns import NO_WEIGHTS
+from unmix.core.jit import jit
+from unmix.core.rows import ArrayRows, frozen
+from unmix.mixture.floor import Floor, Model
+from unmix.mixture.gaussians import Gaussians, diagonals, scaled, squares, whiten
+from unmix.mixture.passes import FLOAT64, Evaluator
+from unmix.mixture.soundness import optimism
+
+_NEIGHBOURS = 2  # By distance, and as many again by overlap.
+
+
+@dataclass(frozen=True)
+class Merge:
+    """Two components that become one or, if they are the same, one that is dropped.
+
+    Attributes
+    ----------
+    first, second : int
+    cost : float
+        The estimated fall in the mean log-likelihood.
+    """
+
+    first: int
+    second: int
+    cost: float
+
+
+@jit
+def _tally(proba: Array, weights: Array, draws: Array, labels: Array) -> Array:
+    """Draw each row's component, and add up a (k, k) table of what the components share.
+
+    Above the diagonal is the entropy of telling a pair apart. On it is the log-likelihood that
+    rests on that component alone.
+    """
+    n, k = proba.shape
+    table, active, entropy = np.zeros((k, k)), np.zeros(k, np.int64), np.zeros(k)
+    for i in range(n):
+        weight, count, top, left = weights[i] if len(weights) else 1.0, 0, 0, draws[i]
+        for j in range(k):
+            if proba[i, j] > 1e-4:
+                active[count], entropy[count] = j, -proba[i, j] * math.log(proba[i, j])
+                count += 1
+                top = j if proba[i, j] > proba[i, top] else top
+                labels[i] = j if left >= 0 else labels[i]
+                left -= proba[i, j]
+        rest = 1e-300
+        for j in range(k):
+            rest += proba[i, j] * (j != top)
+        for a in range(count):
+            first = active[a]
+            table[first, first] -= weight * math.log(rest if first == top else 1 - proba[i, first])
+            for b in range(a + 1, count):
+                both = proba[i, first] + proba[i, active[b]]
+                table[first, active[b]] += weight * (
+                    entropy[a] + entropy[b] + both * math.log(both)
+                )
+    return table
+
+
+def survey(
+    sample: ArrayRows, gaussians: Gaussians, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Return a drawn component for each row (m,), and the overlaps (k, k) that `_tally` describes.
+
+    If the mixture is right, the rows drawn for a component are a sample of that Gaussian.
+    """
+    (m, _), k = sample.shape, len(gaussians.weights)
+    evaluator = Evaluator(gaussians, FLOAT64)
+    labels, draws, table = np.zeros(m, np.int64), rng.random(m), np.zeros((k, k))
+    step = max(100_000 // k, 512)
+    for start in range(0, m, step):
+        part = slice(start, start + step)
+        proba = np.empty((len(draws[part]), k))
+        evaluator.fill("proba", sample.X[part], proba)
+        weights = NO_WEIGHTS if sample.weights is None else frozen(sample.weights[part])
+        table += _tally(proba, weights, draws[part], labels[part])
+    return labels, table / sample.total_weight
+
+
+def _joined(gaussians: Gaussians, first: Array, second: Array) -> tuple[Array, Array, Array]:
+    """Return the weights, means and scatter of the unions of pairs of components."""
+    weights, covariances = gaussians.weights, gaussians.each(gaussians.covariances)
+    both = weights[first] + weights[second]
+    share, gap = weights[second] / both, gaussians.means[second] - gaussians.means[first]
+    scatter = scaled(1 - share, covariances[first]) + scaled(share, covariances[second])
+    scatter += scaled(share * (1 - share), squares(gap, gaussians.dense))
+    return both, gaussians.means[first] + share[:, None] * gap, scatter
+
+
+def _log_volumes(whiteners: Array) -> Array:
+    return np.asarray(-np.log(diagonals(whiteners)).sum(axis=1))
+
+
+def propose_merges(gaussians: Gaussians, overlaps: Array, model: Model, n: float) -> list[Merge]:
+    """Return the drops, and the merges of neighbours, cheapest first, for a fit to `n` rows."""
+    weights, family = gaussians.weights, model.family
+    k, d = gaussians.means.shape
+    (pooled,) = whiten(gaussians.pooled()[None])
+    centres = gaussians.means - gaussians.means[0]
+    centres = centres @ pooled.T if family.dense else centres * pooled
+    ward = squareform(pdist(centres, "sqeuclidean")) / np.add.outer(1 / weights, 1 / weights)
+    near = np.zeros((k, k), bool)
+    for distance in (ward, -(overlaps + overlaps.T)):
+        order = np.argsort(np.where(np.eye(k), np.inf, distance), kind="stable")
+        np.put_along_axis(near, order[:, :_NEIGHBOURS], True, axis=1)
+    first, second = np.nonzero(np.triu(near | near.T, 1))
+
+    both = weights[first] + weights[second]
+    if family.shared:
+        costs = np.log1p(ward[first, second]) / 2
+    else:
+        scatter = family.constrain(both, _joined(gaussians, first, second)[2])
+        own = weights * _log_volumes(gaussians.whiteners)
+        costs = both * _log_volumes(whiten(scatter)) - own[first] - own[second]
+    costs += overlaps[first, second] - (entr(weights[first]) + entr(weights[second]) - entr(both))
+    spurious = optimism(weights * n, family, d) / n
+    costs -= spurious[first] + spurious[second] - optimism(both * n, family, d) / n
+    drops = overlaps.diagonal() + np.log1p(-np.minimum(weights, 1 - 1e-9)) - spurious
+    merges = [Merge(j, j, drops[j]) for j in range(k)]
+    merges += map(Merge, first.tolist(), second.tolist(), np.nan_to_num(costs, nan=np.inf))
+    return sorted(merges, key=lambda merge: merge.cost)
+
+
+def disjoint(merges: list[Merge]) -> list[Merge]:
+    """Keep, in order, the merges that touch no component of an earlier one."""
+    touched: set[int] = set()
+    kept = []
+    for merge in merges:
+        if touched.isdisjoint((merge.first, merge.second)):
+            touched.update((merge.first, merge.second))
+            kept.append(merge)
+    return kept
+
+
+def apply_merges(gaussians: Gaussians, merges: list[Merge], model: Model) -> Gaussians:
+    """Return the mixture after merges that are disjoint."""
+    first, second = np.array([(merge.first, merge.second) for merge in merges]).T
+    weights, means = gaussians.weights.copy(), gaussians.means.copy()
+    scatter = gaussians.each(gaussians.covariances).copy()
+    weights[first], means[first], scatter[first] = _joined(gaussians, first, second)
+    weights, means, scatter = (np.delete(array, second, 0) for array in (weights, means, scatter))
+    weights /= weights.sum()
+    return Floor(model).lift(weights, means, model.family.constrain(weights, scatter))

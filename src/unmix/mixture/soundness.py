@@ -1,0 +1,87 @@
+"""Which of two fits is better, once the gains of degenerate components are set aside.
+
+A strong search finds optima that are false: a component on a few rows, on tied values, or on one
+level of a rounded column. The likelihood alone would prefer them.
+"""
+
+import numpy as np
+from scipy.special import digamma
+
+from unmix.core.arrays import Array
+from unmix.core.diagnosis import Check
+from unmix.mixture.em import Fit
+from unmix.mixture.floor import Model, relative_variances
+from unmix.mixture.gaussians import Family, Gaussians
+
+# When all components are flat in a direction, the flatness is taken to be real: it counts as this
+# share of the columns' variance.
+_SHARED_FLATNESS = 0.01
+
+
+def too_few_rows(fit: Fit, model: Model, n: float) -> Array:
+    """Mark the components that have too few of the `n` rows for their covariance."""
+    least = model.family.least_rows(np.count_nonzero(model.columns.variance))
+    return np.asarray(fit.gaussians.weights * n < least - 0.1)
+
+
+def collapsed(fit: Fit, model: Model, n: float) -> Array:
+    """Mark the components that have too few rows, or that alone have shrunk to a point."""
+    point = (fit.pinned == fit.gaussians.means.shape[1]) & (fit.pinned > fit.pinned.min())
+    return np.asarray(too_few_rows(fit, model, n) | point)
+
+
+def merit(fit: Fit, model: Model, n: float) -> tuple[bool, float]:
+    """Rank a fit to `n` rows: sound ones first, then by the likelihood that was earned."""
+    gaussians = fit.gaussians
+    counts = gaussians.weights * n
+    earned = (
+        fit.outcome.objective - optimism(counts, model.family, gaussians.means.shape[1]).sum() / n
+    )
+    earned -= _rounding_loss(gaussians, model) + _flatness_gain(fit, model)
+    return not collapsed(fit, model, n).any(), float(earned)
+
+
+def optimism(counts: Array, family: Family, d: int) -> Array:
+    """Return what fitting a covariance to `counts` rows is expected to gain over the true one.
+
+    For many rows it is half the number of parameters. It soars as the rows fall to d + 1.
+    """
+    if family.shared or family.round:
+        return np.zeros(len(counts))
+    side = d if family.dense else 1
+    n = np.clip(counts, side + 1, 1e8)
+    log_det = digamma((n[:, None] - np.arange(1, side + 1)) / 2).sum(axis=1) + side * np.log(2 / n)
+    return np.asarray(-n / 2 * log_det * d / side)
+
+
+def _rounding_loss(gaussians: Gaussians, model: Model) -> float:
+    """Return the expected loss for each row if rounded values were spread over their intervals."""
+    W = gaussians.whiteners
+    precisions = (W**2).sum(axis=1) if gaussians.dense else W**2
+    return float(gaussians.weights @ gaussians.each(precisions @ model.rounding) / 2)
+
+
+def _flatness_gain(fit: Fit, model: Model) -> float:
+    """Return what components gain for each row in the directions where they rest on the floor."""
+    if not fit.pinned.any():
+        return 0.0
+    gaussians, variance = fit.gaussians, model.columns.variance
+    reference = np.where(variance > 0, variance, variance.mean() or 1.0)
+    values = gaussians.each(relative_variances(gaussians.covariances, reference))
+    rank = np.arange(len(variance))
+    allowed = np.where(rank < fit.pinned.min(), _SHARED_FLATNESS, 1.0)
+    gains = np.log(np.maximum(allowed / np.maximum(values, 1e-30), 1)) / 2
+    return float(gaussians.weights @ (gains * (rank < fit.pinned[:, None])).sum(axis=1))
+
+
+def check_collapse(fit: Fit, model: Model, n: float) -> Check:
+    """Diagnose components with too few rows, or on a floor that the others stand clear of."""
+    found = np.flatnonzero(too_few_rows(fit, model, n) | (fit.pinned > fit.pinned.min()))
+    if not len(found):
+        return Check("collapse", 0, True, "No component has collapsed.")
+    message = (
+        f"Collapsed components: {', '.join(map(str, found))}. They rest on too few rows or on tied "
+        "values, so their covariances and the likelihood mean little. Try fewer components or a "
+        "simpler covariance type, and look for outliers and columns with few levels."
+    )
+    return Check("collapse", len(found), False, message)

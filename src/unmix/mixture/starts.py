@@ -1,0 +1,169 @@
+"""The starts of the default race: partitions of a sample, seen in different coordinates.
+
+No one set of coordinates suits all data. Except for the spherical family, each of these is
+unchanged by the columns' units.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+from sklearn.utils.extmath import randomized_range_finder
+
+from unmix.core.arrays import Array
+from unmix.core.rows import ArrayRows
+from unmix.mixture.clustering import k_means, nearest, settle, ward
+from unmix.mixture.floor import Floor, Model
+from unmix.mixture.gaussians import Gaussians
+from unmix.mixture.passes import summarise, tempered
+from unmix.mixture.spherical_moments import AssumptionError, from_moments
+
+_WIDEST = 200  # With more columns than this and 2k, the starts see only the leading directions.
+_SPARE = 3  # Directions kept beyond the k − 1 that the means can span.
+
+
+def groups(labels: Array, k: int) -> list[Array]:
+    """Return the indices of the rows with each label."""
+    order = np.argsort(labels.astype(np.min_scalar_type(k)), kind="stable")
+    return np.split(order, np.cumsum(np.bincount(labels, minlength=k))[:-1])
+
+
+def from_labels(sample: ArrayRows, model: Model, labels: Array, k: int) -> Gaussians:
+    """Return the mixture of a partition. An empty part takes half of the largest."""
+    parts = groups(labels, k)
+    for j in range(k):
+        if not len(parts[j]):
+            largest = int(np.argmax([len(part) for part in parts]))
+            parts[largest], parts[j] = np.array_split(parts[largest], 2)
+    counts = sample.counts()
+    statistics = summarise(((sample.X[part], counts[part]) for part in parts), model.family.dense)
+    weights, means, scatter = tempered(statistics, model.family.least_rows(sample.shape[1]) - 1)
+    return Floor(model).build(weights / weights.sum(), means, scatter)
+
+
+class Starts:
+    """Partitions of a sample into k parts, as labels.
+
+    Parameters
+    ----------
+    sample : ArrayRows
+    model : Model
+    k : int
+    rng : numpy.random.Generator
+    """
+
+    def __init__(self, sample: ArrayRows, model: Model, k: int, rng: np.random.Generator) -> None:
+        self.k, self.rng, self.weights = k, rng, sample.weights
+        self.shares = sample.counts() / sample.total_weight
+        self.family = model.family
+        variance = model.columns.variance
+        varies = variance > 0
+        Z = sample.X[:, varies]
+        Z -= self.shares @ Z
+        Z /= np.sqrt(variance.max() if model.family.round else variance[varies])
+        if Z.shape[1] > _WIDEST + 2 * k:
+            size, seed = min(_WIDEST // 2 + 2 * k, len(Z)), rng.integers(2**31)
+            Z = Z @ randomized_range_finder(Z.T, size=size, n_iter=3, random_state=seed)
+        self.Z = Z
+        self.covariance = self._covariance(Z)
+
+    def first(self) -> Iterator[Array]:
+        """Yield the starts that every fit tries."""
+        view = self._leading(np.eye(len(self.covariance)))
+        yield settle(view, ward(view, self.k, self.rng))
+        yield from self._moments(view if self.family.round else self._leading(self._residual_scale))
+        if self.family.dense:
+            view = self._unusual(min(self.k - 1, 3), lowest=True)
+            yield settle(view, ward(view, self.k, self.rng))
+
+    def informed(self, labels: Array) -> Iterator[Array]:
+        """Yield starts in the coordinates in which the parts of a good partition are round."""
+        if not self.family.round:
+            view = self._leading(self._within(labels))
+            yield settle(view, ward(view, self.k, self.rng))
+            yield from self._moments(view)
+
+    def further(self, count: int) -> Iterator[Array]:
+        """Yield `count` varied random starts."""
+        for _ in range(count):
+            kind = self.rng.integers(4 if self.family.dense else 2)
+            if kind < 2:
+                view = self._leading(np.eye(len(self.covariance)))
+            elif kind == 2:
+                view = self._view(self._isotropic[0])
+            else:
+                view = self._unusual(self.rng.integers(1, self.k + 1), self.rng.random() < 0.5)
+            if kind == 1:
+                yield nearest(view, view.X[self.rng.choice(len(view.X), self.k, replace=False)])
+            else:
+                yield nearest(view, k_means(view, self.k, self.rng))
+
+    def _moments(self, view: ArrayRows) -> Iterator[Array]:
+        with suppress(AssumptionError):
+            found = from_moments(view, np.zeros(view.shape[1]), self.k, self.rng, 30, 1e-3)
+            yield settle(view, found.means)
+
+    def _covariance(self, Y: Array) -> Array:
+        root = Y if self.weights is None else Y * np.sqrt(self.shares * len(Y))[:, None]
+        return np.asarray(root.T @ root / len(Y))
+
+    def _view(self, basis: Array) -> ArrayRows:
+        """Return the sample in a basis of shape (columns, directions), at unit scale."""
+        size = np.sqrt(np.abs((self.covariance @ basis) * basis).sum(axis=0).max()) or 1.0
+        return ArrayRows(self.Z @ (basis / size), self.weights)
+
+    def _leading(self, basis: Array) -> ArrayRows:
+        """Return the sample's leading principal components in a basis."""
+        vectors = np.linalg.eigh(basis.T @ self.covariance @ basis)[1]
+        return self._view(basis @ _signed(vectors[:, : -self.k - _SPARE : -1]))
+
+    @cached_property
+    def _residual_scale(self) -> Array:
+        """The basis that scales each column by what the others cannot predict of it.
+
+        With many columns that is close to its spread within components.
+        """
+        values, vectors = np.linalg.eigh(self.covariance)
+        solid = values > 1e-13 * values[-1]
+        return np.diag(np.sqrt(vectors[:, solid] ** 2 @ (1 / values[solid])))
+
+    def _within(self, labels: Array) -> Array:
+        """Return the basis in which a partition's pooled covariance is the identity."""
+        means = np.zeros((self.k, self.Z.shape[1]))
+        for j, part in enumerate(groups(labels, self.k)):
+            means[j] = self.shares[part] @ self.Z[part] / (self.shares[part].sum() or 1)
+        pooled = self._covariance(self.Z - means[labels]) + 1e-13 * np.eye(means.shape[1])
+        if not self.family.dense:
+            return np.diag(pooled.diagonal() ** -0.5)
+        return _whitening(pooled)
+
+    @cached_property
+    def _isotropic(self) -> tuple[Array, Array]:
+        """The eigenvectors of E[|y|² y yᵀ] for y in isotropic position, and their excess.
+
+        A Gaussian direction has no excess. A direction that parts groups of like size has a
+        negative one, however small its variance.
+        """
+        basis = _whitening(self.covariance)
+        Y = self.Z @ basis
+        Y *= np.sqrt(np.einsum("ia,ia->i", Y, Y))[:, None]
+        values, vectors = np.linalg.eigh(self._covariance(Y))
+        return _signed(basis @ vectors), values - (len(values) + 2)
+
+    def _unusual(self, count: int, lowest: bool) -> ArrayRows:
+        """Return the sample in the `count` directions of lowest, or of largest, excess."""
+        basis, excess = self._isotropic
+        return self._view(basis[:, np.argsort(excess if lowest else -np.abs(excess))[:count]])
+
+
+def _whitening(covariance: Array) -> Array:
+    """Return a basis in which the covariance is the identity, without its empty directions."""
+    values, vectors = np.linalg.eigh(covariance)
+    solid = values > 1e-14 * values[-1]
+    return np.asarray(vectors[:, solid] / np.sqrt(values[solid]))
+
+
+def _signed(vectors: Array) -> Array:
+    """Fix the arbitrary sign of each column, which rounding could otherwise flip."""
+    return np.asarray(vectors * np.where(np.sqrt(1 + np.arange(len(vectors))) @ vectors < 0, -1, 1))
