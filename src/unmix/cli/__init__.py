@@ -1,0 +1,31 @@
+"""The `unmix` command.
+
+Help must appear at once, so the modules that load here import no NumPy at the top. Each
+command imports what it needs when it runs.
+"""
+
+from collections.abc import Sequence
+
+from cyclopts import App, Parameter
+
+from unmix import __version__
+from unmix.cli.errors import exit_status
+from unmix.cli.mixture import mixture
+
+app = App(
+    name="unmix",
+    help="Find the hidden parts of data.",
+    version=__version__,
+    help_format="plaintext",
+    default_parameter=Parameter(negative=()),
+    print_error=False,
+    exit_on_error=False,
+    suppress_keyboard_interrupt=False,
+    result_action="return_none",
+)
+app.command(mixture)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command with these arguments, or the program's, and return its exit status."""
+    return exit_status(lambda: app(arguments))

@@ -1,0 +1,83 @@
+"""Lay out tables of numbers for a terminal. No digit is ever cut to make one fit."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from rich.cells import cell_len, chop_cells
+
+from unmix.cli.terminal import printable
+
+_GAP = "  "
+_SPREAD_DIGITS = 3
+_MOST_DIGITS = 16
+
+Grid = Sequence[Sequence[str]]
+
+
+def means_with_spreads(means: Sequence[float], spreads: Sequence[float]) -> list[str]:
+    """Format one quantity as "mean (spread)", down to the third digit of its least spread."""
+    largest = max(_exponent(number) for number in [*means, *spreads])
+    last = max(min(map(_exponent, spreads)) - _SPREAD_DIGITS, largest - _MOST_DIGITS) + 1
+
+    def text(number: float) -> str:
+        if -4 <= largest < _MOST_DIGITS and last <= 4:
+            return f"{number:z.{max(-last, 0)}f}"
+        return f"{number:z.{max(_exponent(number) - last, 0)}e}"
+
+    def spread_text(spread: float) -> str:
+        return text(spread) if _exponent(spread) >= last else f"{spread:.3g}"
+
+    return [f"{text(m)} ({spread_text(s)})" for m, s in zip(means, spreads, strict=True)]
+
+
+def lay_out(grid: Grid, width: int) -> Iterator[str]:
+    """Yield the lines of a grid whose first row and first column are labels.
+
+    A grid that is too wide is transposed, and split into panels if it is still too wide.
+    """
+    grid = [[printable(cell) for cell in row] for row in grid]
+    if sum(_widths(grid)) + len(_GAP) * (len(grid[0]) - 1) <= width:
+        yield from _lines(grid)
+        return
+    grid = _fold_labels(list(zip(*grid, strict=True)), max(width // 3, 12))
+    for number, panel in enumerate(_panels(_widths(grid), width)):
+        if number:
+            yield ""
+        yield from _lines([[row[0], *row[panel]] for row in grid])
+
+
+def _exponent(number: float) -> int:
+    return math.floor(math.log10(abs(number))) if number else -400
+
+
+def _widths(grid: Grid) -> list[int]:
+    return [max(map(cell_len, column)) for column in zip(*grid, strict=True)]
+
+
+def _fold_labels(grid: Grid, width: int) -> Grid:
+    """Continue long labels on rows of their own."""
+    return [
+        folded
+        for label, *cells in grid
+        for folded in zip_longest(chop_cells(label, width), *([c] for c in cells), fillvalue="")
+    ]
+
+
+def _panels(widths: Sequence[int], width: int) -> Iterator[slice]:
+    """Split the columns after the first into runs that fit beside the first."""
+    start, used = 1, widths[0]
+    for j in range(1, len(widths)):
+        used += len(_GAP) + widths[j]
+        if used > width and j > start:
+            yield slice(start, j)
+            start, used = j, widths[0] + len(_GAP) + widths[j]
+    yield slice(start, len(widths))
+
+
+def _lines(grid: Grid) -> Iterator[str]:
+    widths = _widths(grid)
+    for row in grid:
+        pads = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = [pad + cell for pad, cell in zip(pads[1:], row[1:], strict=True)]
+        yield _GAP.join([row[0] + pads[0], *cells]).rstrip()
