@@ -28,11 +28,14 @@ class Merge:
     first, second : int
     cost : float
         The estimated fall in the mean log-likelihood.
+    doubtful : bool
+        Whether chance alone could have made the cost this high.
     """
 
     first: int
     second: int
     cost: float
+    doubtful: bool
 
 
 @jit
@@ -87,18 +90,18 @@ def survey(
     return labels, table / sample.total_weight
 
 
-def _joined(gaussians: Gaussians, first: Array, second: Array) -> tuple[Array, Array, Array]:
-    """Return the weights, means and scatter of the unions of pairs of components."""
+def _joined(gaussians: Gaussians, first: Array, second: Array) -> tuple[Array, ...]:
+    """Return the weights and means of pairs of components, and the scatter within and between."""
     weights, covariances = gaussians.weights, gaussians.each(gaussians.covariances)
     both = weights[first] + weights[second]
     share, gap = weights[second] / both, gaussians.means[second] - gaussians.means[first]
-    scatter = scaled(1 - share, covariances[first]) + scaled(share, covariances[second])
-    scatter += scaled(share * (1 - share), squares(gap, gaussians.dense))
-    return both, gaussians.means[first] + share[:, None] * gap, scatter
+    within = scaled(1 - share, covariances[first]) + scaled(share, covariances[second])
+    between = scaled(share * (1 - share), squares(gap, gaussians.dense))
+    return both, gaussians.means[first] + share[:, None] * gap, within, between
 
 
-def _log_volumes(whiteners: Array) -> Array:
-    return np.asarray(-np.log(diagonals(whiteners)).sum(axis=1))
+def _log_volumes(covariances: Array) -> Array:
+    return np.asarray(-np.log(diagonals(whiten(covariances))).sum(axis=1))
 
 
 def propose_merges(gaussians: Gaussians, overlaps: Array, model: Model, n: float) -> list[Merge]:
@@ -116,19 +119,29 @@ def propose_merges(gaussians: Gaussians, overlaps: Array, model: Model, n: float
     first, second = np.nonzero(np.triu(near | near.T, 1))
 
     both = weights[first] + weights[second]
-    if family.shared:
-        costs = np.log1p(ward[first, second]) / 2
-    else:
-        scatter = family.constrain(both, _joined(gaussians, first, second)[2])
-        own = weights * _log_volumes(gaussians.whiteners)
-        costs = both * _log_volumes(whiten(scatter)) - own[first] - own[second]
-    costs += overlaps[first, second] - (entr(weights[first]) + entr(weights[second]) - entr(both))
+    mixing = entr(weights[first]) + entr(weights[second]) - entr(both) - overlaps[first, second]
     spurious = optimism(weights * n, family, d) / n
-    costs -= spurious[first] + spurious[second] - optimism(both * n, family, d) / n
+    if family.shared:
+        costs = apart = np.log1p(ward[first, second]) / 2 - mixing
+    else:
+        _, _, within, between = _joined(gaussians, first, second)
+        joint = both * _log_volumes(family.constrain(both, within + between)) - mixing
+        own = weights * -np.log(diagonals(gaussians.whiteners)).sum(axis=1)
+        costs = joint - own[first] - own[second]
+        costs -= spurious[first] + spurious[second] - optimism(both * n, family, d) / n
+        apart = joint - both * _log_volumes(within)  # The part that the means alone account for.
     drops = overlaps.diagonal() + np.log1p(-np.minimum(weights, 1 - 1e-9)) - spurious
-    merges = [Merge(j, j, drops[j]) for j in range(k)]
-    merges += map(Merge, first.tolist(), second.tolist(), np.nan_to_num(costs, nan=np.inf))
+    # EM can gain about a nat for each parameter by cutting one Gaussian in two.
+    by_chance = (2 * (family.n_parameters(2, d) - family.n_parameters(1, d)) + 10) / n
+    doubtful = (costs < by_chance) & (apart < chance(d, n))
+    merges = [Merge(j, j, drops[j], drops[j] < chance(d, n)) for j in range(k)]
+    merges += map(Merge, first, second, np.nan_to_num(costs, nan=np.inf), doubtful)
     return sorted(merges, key=lambda merge: merge.cost)
+
+
+def chance(d: int, n: float) -> float:
+    """Return about the most, in nats a row, that cutting a true Gaussian across can gain."""
+    return (2 * d + 10) / n
 
 
 def disjoint(merges: list[Merge]) -> list[Merge]:
@@ -147,7 +160,8 @@ def apply_merges(gaussians: Gaussians, merges: list[Merge], model: Model) -> Gau
     first, second = np.array([(merge.first, merge.second) for merge in merges]).T
     weights, means = gaussians.weights.copy(), gaussians.means.copy()
     scatter = gaussians.each(gaussians.covariances).copy()
-    weights[first], means[first], scatter[first] = _joined(gaussians, first, second)
+    weights[first], means[first], within, between = _joined(gaussians, first, second)
+    scatter[first] = within + between
     weights, means, scatter = (np.delete(array, second, 0) for array in (weights, means, scatter))
     weights /= weights.sum()
     return Floor(model).lift(weights, means, model.family.constrain(weights, scatter))

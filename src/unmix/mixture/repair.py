@@ -2,22 +2,33 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
 
+from unmix.core.arrays import Array
 from unmix.core.rows import ArrayRows, Rows
 from unmix.mixture.em import Fit, run_em
-from unmix.mixture.floor import Floor, Model
+from unmix.mixture.floor import Model
 from unmix.mixture.gaussians import Gaussians
-from unmix.mixture.merges import Merge, apply_merges, disjoint, propose_merges, survey
-from unmix.mixture.passes import summarise, tempered
+from unmix.mixture.merges import Merge, apply_merges, chance, disjoint, propose_merges, survey
 from unmix.mixture.soundness import collapsed, merit
-from unmix.mixture.splits import Split, propose_splits
-from unmix.mixture.starts import groups
+from unmix.mixture.splits import Split, Splitter, apply_splits
 
 #: Fits whose merits differ by less, in nats a row, count as the same optimum.
 SAME = 5e-5
 _STAGE = "splitting and merging"
+
+
+class Verdict(Enum):
+    """What the moments say of a fit."""
+
+    #: Every component is needed, and none hides two groups.
+    SETTLED = auto()
+    #: Every component is needed, but some are not Gaussian, as on most real data.
+    IMPERFECT = auto()
+    #: Some component could be owed to chance, so a real one may be missing.
+    DOUBTFUL = auto()
 
 
 @dataclass(frozen=True)
@@ -62,65 +73,67 @@ class Repairer:
                 return fit
         return run_em(self.rows, self.model, fit.gaussians, SAME / 5, 100, _STAGE)
 
-    def repair(self, fit: Fit) -> tuple[Fit, bool]:
-        """Return the best fit that moves lead to, and whether it leaves no move worth trying."""
+    def repair(self, fit: Fit) -> tuple[Fit, Verdict]:
+        """Return the best fit that moves lead to, and what is left to be said of it."""
         for _ in range(10 + 2 * len(fit.gaussians.weights)):
-            settled = True
-            for start in self._moves(fit):
-                settled = False
-                if self.improves(moved := self.climb(start, fit), fit):
-                    fit = moved
-                    break
-            else:
-                return fit, settled
-        return fit, False
+            moves = _Moves(self, fit)
+            better = (new for start in moves if self.improves(new := self.climb(start, fit), fit))
+            if (found := next(better, None)) is None:
+                break
+            fit = found
+        return fit, moves.verdict
 
-    def _moves(self, fit: Fit) -> Iterator[Gaussians]:
-        """Yield mixtures that may lie in a better basin than `fit`, most promising first."""
-        gaussians, sample = fit.gaussians, self.evidence(fit.gaussians)
-        k, d = gaussians.means.shape
-        labels, overlaps = survey(sample, gaussians, self.rng)
-        splits = propose_splits(sample, groups(labels, k), gaussians, self.model.family)
-        merges = disjoint(self._merges(fit, overlaps))
-        # About the most that a true Gaussian gains from being split, by chance.
-        chance = (2 * d + 10) / sample.shape[0]
-        pairs = zip(splits, merges, strict=False)
-        paying = [split for split, merge in pairs if split.gain > max(merge.cost, chance)]
-        if len(paying) > 1:
-            yield self._move(gaussians, sample, paying)
-        cheapest = merges[0].cost
-        hopeful = [s for s in splits if s.gain > min(chance + cheapest / 20, cheapest / 3)]
-        for split in hopeful[: self.patience]:
-            yield self._move(gaussians, sample, [split])
-
-    def _merges(self, fit: Fit, overlaps: np.ndarray) -> list[Merge]:
+    def merges(self, fit: Fit, overlaps: Array) -> list[Merge]:
+        """Return the ways to lose a component, beginning with those that have collapsed."""
         n = self.rows.total_weight
-        broken = [Merge(j, j, -np.inf) for j in np.flatnonzero(collapsed(fit, self.model, n))]
-        return broken + propose_merges(fit.gaussians, overlaps, self.model, n)
+        broken = np.flatnonzero(collapsed(fit, self.model, n))
+        drops = [Merge(j, j, -np.inf, True) for j in broken]
+        return drops + propose_merges(fit.gaussians, overlaps, self.model, n)
 
-    def _move(self, gaussians: Gaussians, sample: ArrayRows, splits: list[Split]) -> Gaussians:
+
+class _Moves:
+    """Mixtures that may lie in a better basin than one fit's, most promising first."""
+
+    def __init__(self, repairer: Repairer, fit: Fit) -> None:
+        self.repairer, self.gaussians = repairer, fit.gaussians
+        self.sample = repairer.evidence(fit.gaussians)
+        labels, overlaps = survey(self.sample, fit.gaussians, repairer.rng)
+        self.splitter = Splitter(self.sample, labels, fit.gaussians, repairer.model)
+        self.splits = self.splitter.quick()
+        merges = repairer.merges(fit, overlaps)
+        self.costs = [merge.cost for merge in disjoint(merges)]
+        self.chance = chance(self.sample.shape[1], self.sample.shape[0])
+        # Estimates are rough, and EM can shift many components, so modest gains count too.
+        self.bar = min(self.chance + self.costs[0] / 20, self.costs[0] / 3)
+        if any(merge.doubtful for merge in merges):
+            self.verdict = Verdict.DOUBTFUL
+        elif self.splits and self.splits[0].gain > self.bar:
+            self.verdict = Verdict.IMPERFECT
+        else:
+            self.verdict = Verdict.SETTLED
+
+    def __iter__(self) -> Iterator[Gaussians]:
+        if self.verdict is Verdict.IMPERFECT:
+            yield from self._from([s for s in self.splits if s.gain > self.bar], 0)
+        elif self.verdict is Verdict.DOUBTFUL:
+            yield from self._from([s for s in self.splits if s.gain > self.chance], 1)
+            yield from self._from(self.splitter.thorough(self.splits, self.repairer.rng), 0)
+
+    def _from(self, splits: list[Split], most: int) -> Iterator[Gaussians]:
+        pairs = zip(splits, self.costs, strict=False)
+        paying = [split for split, cost in pairs if split.gain > max(cost, self.chance)]
+        if len(paying) > 1:
+            yield self._move(paying)
+        for split in splits[: most or self.repairer.patience]:
+            yield self._move([split])
+
+    def _move(self, splits: list[Split]) -> Gaussians:
         """Make the splits, let EM spread their effect, and merge back to as many components."""
-        k = len(gaussians.weights)
-        fit = run_em(self.rows, self.model, self._grow(gaussians, sample, splits), 1e-3, 5, _STAGE)
-        merges = self._merges(fit, survey(sample, fit.gaussians, self.rng)[1])
+        repairer, model = self.repairer, self.repairer.model
+        grown = apply_splits(self.gaussians, splits, model)
+        fit = run_em(repairer.rows, model, grown, 1e-3, 5, _STAGE)
+        merges = repairer.merges(fit, survey(self.sample, fit.gaussians, repairer.rng)[1])
         if len(splits) == 1:  # Undoing the only split would test nothing.
-            twins = {splits[0].component, k}
-            others = [m for m in merges if not {m.first, m.second} <= twins]
-            merges = others or merges
-        return apply_merges(fit.gaussians, disjoint(merges)[: len(splits)], self.model)
-
-    def _grow(self, gaussians: Gaussians, sample: ArrayRows, splits: list[Split]) -> Gaussians:
-        """Return the mixture with each split's second part appended."""
-        family, counts = self.model.family, sample.counts()
-        k, d = gaussians.means.shape
-        parents = np.r_[:k, [split.component for split in splits]]
-        weights, means = gaussians.weights[parents], gaussians.means[parents]
-        scatter = gaussians.each(gaussians.covariances)[parents]
-        for child, split in enumerate(splits, k):
-            X, own, pair = sample.X[split.rows], counts[split.rows], [split.component, child]
-            sides = (split.shares + 1e-30, 1 - split.shares + 1e-30)
-            parts = summarise([(X, own * side) for side in sides], family.dense)
-            weights[pair] *= parts.weights / own.sum()
-            parts = parts._replace(weights=np.sum(sides, axis=1))
-            _, means[pair], scatter[pair] = tempered(parts, family.least_rows(d) - 1)
-        return Floor(self.model).lift(weights, means, family.constrain(weights, scatter))
+            twins = {splits[0].component, len(self.gaussians.weights)}
+            merges = [merge for merge in merges if not {merge.first, merge.second} <= twins]
+        return apply_merges(fit.gaussians, disjoint(merges)[: len(splits)], model)

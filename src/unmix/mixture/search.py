@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from unmix.mixture.em import Fit, run_em
 from unmix.mixture.floor import Model
 from unmix.mixture.gaussians import FAMILIES, Gaussians
 from unmix.mixture.passes import FLOAT64, Evaluator, arithmetic, per_row
-from unmix.mixture.repair import Repairer
+from unmix.mixture.repair import Repairer, Verdict
 from unmix.mixture.starts import Starts, from_labels
 
 _SAMPLE_BYTES = 10 << 20
@@ -36,14 +37,38 @@ def search(
         # Some covariance must be singular, so likelihoods could not rank the candidates.
         simple = search(rows, replace(model, family=FAMILIES["diag"]), k, extra_starts, rng)
         return from_labels(sample, model, per_row(sample, simple, "labels"), k)
-    best = _race(sample, model, k, extra_starts, rng)
-    if sample.shape[0] < _sample_size(model, k, d) or sample.shape[0] == rows.shape[0]:
+    size = sample.shape[0]
+    judge = _judge(sample, sample, model, k, rng)
+    best, verdict = _race(judge, sample, k, None, extra_starts, last=size == rows.shape[0])
+    if size == rows.shape[0]:
         return best.gaussians
-    size = max(min(4 * sample.shape[0], _SAMPLE_BYTES // (8 * d)), sample.shape[0])
-    del sample
-    repairer = Repairer(rows, model, lambda fitted: _evidence(rows, fitted, size, rng), 2, rng)
+    del judge, sample
+    room = max(_SAMPLE_BYTES // (8 * d), size)
+    if verdict is Verdict.DOUBTFUL:  # The sample could not decide: race again on more rows.
+        whole = rows.shape[0] <= 8 * size
+        arena = rows if whole else rows.sample(max(min(6 * size, 2 * room), 2 * size), rng)
+        judge = _judge(arena, 2 * room, model, k, rng)
+        best, _ = _race(judge, arena.sample(room, rng), k, best.gaussians, 0, last=True)
+        if whole:
+            return best.gaussians
+        del judge, arena
+    judge = replace(_judge(rows, min(4 * size, room), model, k, rng), patience=2)
     fit = run_em(rows, model, best.gaussians, 1e-5, 30, "fitting all rows")
-    return repairer.repair(fit)[0].gaussians
+    return judge.repair(fit)[0].gaussians
+
+
+def _judge(
+    rows: Rows, evidence: ArrayRows | int, model: Model, k: int, rng: np.random.Generator
+) -> Repairer:
+    """Return a repairer for these rows, whose patience is greater the less a pass costs."""
+    n, d = rows.shape
+    work = n * k * (d + 8) ** (2 if model.family.dense else 1)
+    patience = 4 if work < 3e7 else 3 if work < 3e8 else 2
+    if isinstance(evidence, ArrayRows):
+        return Repairer(rows, model, lambda _: evidence, patience, rng)
+    return Repairer(
+        rows, model, lambda fitted: _evidence(rows, fitted, evidence, rng), patience, rng
+    )
 
 
 def _sample_size(model: Model, k: int, d: int) -> int:
@@ -63,40 +88,45 @@ def _draw(rows: Rows, model: Model, k: int, rng: np.random.Generator) -> ArrayRo
 
 
 def _race(
-    sample: ArrayRows, model: Model, k: int, extra_starts: int, rng: np.random.Generator
-) -> Fit:
-    """Return the best fit to the sample. Rounds of starts go on while the result is in doubt."""
-    starts = Starts(sample, model, k, rng)
-    work = sample.shape[0] * k * (sample.shape[1] + 8) ** (2 if model.family.dense else 1)
-    patience = 4 if work < 3e6 else 3 if work < 3e7 else 2
-    repairer = Repairer(sample, model, lambda _: sample, patience, rng)
+    judge: Repairer,
+    sample: ArrayRows,
+    k: int,
+    holder: Gaussians | None,
+    extra_starts: int,
+    last: bool,
+) -> tuple[Fit, Verdict]:
+    """Return the best fit to the judge's rows, from `holder` and from starts on `sample`.
 
-    def heat(partitions: Iterable[Array]) -> Fit | None:
-        best = None
+    Rounds of starts go on until the fit is settled or they stop helping. If this is not the
+    `last` race, doubts are left to the next.
+    """
+    starts = Starts(sample, judge.model, k, judge.rng)
+
+    def heat(partitions: Iterable[Array], best: Fit | None = None) -> Fit:
         for labels in partitions:
-            fit = repairer.climb(from_labels(sample, model, labels, k), best)
-            best = fit if best is None or repairer.improves(fit, best) else best
+            fit = judge.climb(from_labels(sample, judge.model, labels, k), best)
+            best = fit if best is None or judge.improves(fit, best) else best
+        assert best is not None
         return best
 
-    winner = heat(starts.first())
-    assert winner is not None
-    best, settled = repairer.repair(winner)
+    best, verdict = judge.repair(heat(starts.first(), holder and judge.climb(holder)))
     failures = 0
-    while not settled and failures < patience - 1:
+    while verdict is not Verdict.SETTLED and failures < judge.patience - 1:
+        if verdict is Verdict.DOUBTFUL and not last:
+            break
         labels = per_row(sample, best.gaussians, "labels")
-        winner = heat(
-            [*(starts.informed(labels) if not failures else ()), *starts.further(patience)]
-        )
-        assert winner is not None
+        informed = () if failures else starts.informed(labels)
+        winner = heat(chain(informed, starts.further(judge.patience)))
         failures += 1
-        if repairer.improves(winner, best) or repairer.improves(best, winner):
-            winner, calm = repairer.repair(winner)
-            if repairer.improves(winner, best):
-                best, settled, failures = winner, calm, 0
-    if winner := heat(starts.further(extra_starts)):
-        winner = repairer.repair(winner)[0]
-        best = winner if repairer.improves(winner, best) else best
-    return best
+        if judge.improves(winner, best) or judge.improves(best, winner):
+            winner, said = judge.repair(winner)
+            if judge.improves(winner, best):
+                best, verdict, failures = winner, said, 0
+    if extra_starts:
+        winner, said = judge.repair(heat(starts.further(extra_starts)))
+        if judge.improves(winner, best):
+            best, verdict = winner, said
+    return best, verdict
 
 
 def _evidence(rows: Rows, gaussians: Gaussians, size: int, rng: np.random.Generator) -> ArrayRows:

@@ -14,12 +14,14 @@ from sklearn.utils.extmath import randomized_range_finder
 from unmix.core.arrays import Array
 from unmix.core.rows import ArrayRows
 from unmix.mixture.clustering import k_means, nearest, settle, ward
+from unmix.mixture.directions import kurtosis_directions, pursue, signed, skew_direction
 from unmix.mixture.floor import Floor, Model
 from unmix.mixture.gaussians import Gaussians
 from unmix.mixture.passes import summarise, tempered
 from unmix.mixture.spherical_moments import AssumptionError, from_moments
 
 _WIDEST = 200  # With more columns than this and 2k, the starts see only the leading directions.
+_MOST_STACKED = 12  # Components that the first round looks for along a single direction.
 _SPARE = 3  # Directions kept beyond the k − 1 that the means can span.
 
 
@@ -74,8 +76,12 @@ class Starts:
         yield settle(view, ward(view, self.k, self.rng))
         yield from self._moments(view if self.family.round else self._leading(self._residual_scale))
         if self.family.dense:
-            view = self._unusual(min(self.k - 1, 3), lowest=True)
-            yield settle(view, ward(view, self.k, self.rng))
+            # Stretched clusters part in directions of little variance, or all along one.
+            views = [self._view(self._isotropic[2])]
+            if self.k > 2:
+                views.append(self._unusual(min(self.k - 1, 3), lowest=True))
+            for view in views[self.k > _MOST_STACKED :]:
+                yield settle(view, ward(view, self.k, self.rng))
 
     def informed(self, labels: Array) -> Iterator[Array]:
         """Yield starts in the coordinates in which the parts of a good partition are round."""
@@ -116,7 +122,7 @@ class Starts:
     def _leading(self, basis: Array) -> ArrayRows:
         """Return the sample's leading principal components in a basis."""
         vectors = np.linalg.eigh(basis.T @ self.covariance @ basis)[1]
-        return self._view(basis @ _signed(vectors[:, : -self.k - _SPARE : -1]))
+        return self._view(basis @ signed(vectors.T[: -self.k - _SPARE : -1]).T)
 
     @cached_property
     def _residual_scale(self) -> Array:
@@ -139,21 +145,21 @@ class Starts:
         return _whitening(pooled)
 
     @cached_property
-    def _isotropic(self) -> tuple[Array, Array]:
-        """The eigenvectors of E[|y|² y yᵀ] for y in isotropic position, and their excess.
+    def _isotropic(self) -> tuple[Array, Array, Array]:
+        """The sample's least Gaussian directions, as bases.
 
-        A Gaussian direction has no excess. A direction that parts groups of like size has a
-        negative one, however small its variance.
+        First the eigenvectors of the fourth moment in isotropic position, then their excess, and
+        last the one direction that pursuit of skew and kurtosis finds best.
         """
         basis = _whitening(self.covariance)
         Y = self.Z @ basis
-        Y *= np.sqrt(np.einsum("ia,ia->i", Y, Y))[:, None]
-        values, vectors = np.linalg.eigh(self._covariance(Y))
-        return _signed(basis @ vectors), values - (len(values) + 2)
+        excess, U = kurtosis_directions(Y, self.shares)
+        guesses = np.vstack([skew_direction(Y, self.shares), U[:4], U[4:][-1:]])
+        return basis @ U.T, excess, basis @ pursue(Y, self.shares, guesses, 6)[:1].T
 
     def _unusual(self, count: int, lowest: bool) -> ArrayRows:
         """Return the sample in the `count` directions of lowest, or of largest, excess."""
-        basis, excess = self._isotropic
+        basis, excess, _ = self._isotropic
         return self._view(basis[:, np.argsort(excess if lowest else -np.abs(excess))[:count]])
 
 
@@ -162,8 +168,3 @@ def _whitening(covariance: Array) -> Array:
     values, vectors = np.linalg.eigh(covariance)
     solid = values > 1e-14 * values[-1]
     return np.asarray(vectors[:, solid] / np.sqrt(values[solid]))
-
-
-def _signed(vectors: Array) -> Array:
-    """Fix the arbitrary sign of each column, which rounding could otherwise flip."""
-    return np.asarray(vectors * np.where(np.sqrt(1 + np.arange(len(vectors))) @ vectors < 0, -1, 1))
