@@ -20,8 +20,10 @@ from unmix.core.progress import report
 
 S = TypeVar("S")
 
-_MEMORY = 12
+_MEMORY = 30  # Pairs of slopes that are kept,
+_MEMORY_BYTES = 8 << 20  # or fewer if they are long.
 _SLOWEST = 1e4  # At most this many plain steps' worth of gain is assumed to remain.
+_HOPE = 12  # A run may still gain this many times what its last two iterations did.
 _NEAR = 3e-3  # While a plain step gains more, curvature changes too quickly to be learned.
 
 
@@ -87,7 +89,7 @@ class _Accelerator:
 
     def __init__(self) -> None:
         self.pairs: deque[tuple[Array, Array, Array, float]] = deque(maxlen=_MEMORY)
-        self.gains = deque([math.inf], maxlen=2)
+        self.gains = [math.inf]
         self.previous: Slope | None = None
         self.stretch = 1.0
         self.failures = self.pause = 0
@@ -103,7 +105,9 @@ class _Accelerator:
         for moved, turned, _, curvature in self.pairs:
             leap += (shares.pop() - turned @ leap / curvature) * moved
         expected = 0.5 * float(slope.gradient @ leap)
-        remaining = min(_SLOWEST * plain, max(expected, plain, *self.gains))
+        # The expected gain misses slow directions not yet met, and a long run has many of them.
+        recent = sum(self.gains[-2 - len(self.gains) // 8 :])
+        remaining = min(_SLOWEST * plain, max(expected, plain, recent))
         self.pause -= 1
         if plain > _NEAR or expected <= plain / 2:
             self.pairs.clear()
@@ -119,6 +123,8 @@ class _Accelerator:
         self.gains.append(abs(float(moved @ slope.gradient) + curvature / 2))
         if curvature > 0:
             self.pairs.append((moved, turned, previous.step - slope.step, curvature))
+            while len(self.pairs) > max(_MEMORY_BYTES // (3 * moved.nbytes), 4):
+                self.pairs.popleft()
             self.stretch = 1.0
         else:  # Near a saddle there is no optimum to aim at: lengthen the plain step instead.
             self.pairs.clear()
@@ -148,7 +154,9 @@ def _leap(problem: Problem[S], here: Visit[S], slope: Slope, leap: Array) -> Vis
     return None
 
 
-def ascend(problem: Problem[S], start: S, tol: float, max_iter: int, stage: str) -> Outcome[S]:
+def ascend(
+    problem: Problem[S], start: S, tol: float, max_iter: int, stage: str, target: float = -math.inf
+) -> Outcome[S]:
     """Maximise a problem's objective.
 
     Parameters
@@ -161,6 +169,8 @@ def ascend(problem: Problem[S], start: S, tol: float, max_iter: int, stage: str)
     max_iter : int
     stage : str
         Names the run in progress reports.
+    target : float
+        Give up once the objective, at its recent pace, would not reach this.
 
     Returns
     -------
@@ -174,6 +184,8 @@ def ascend(problem: Problem[S], start: S, tol: float, max_iter: int, stage: str)
         here = here or problem.visit(state)
         history.append(_finite(here.objective))
         report(stage, iteration, here.objective)
+        if iteration > 3 and here.objective + _HOPE * (here.objective - history[-3]) < target:
+            return Outcome(state, here.objective, tuple(history), remaining, False)
         there = None
         if tol > 0:
             slope = problem.slope(here)

@@ -18,12 +18,13 @@ _FURTHEST = {4: 1e2, 8: 1e5}
 
 class _EM:
     def __init__(self, rows: Rows, model: Model) -> None:
-        self.rows, self.floor = rows, Floor(model)
+        self.rows, self.floor, self.effort = rows, Floor(model), 0.0
 
     def objective(self, state: Gaussians) -> float:
         return log_likelihood(self.rows, state)
 
     def visit(self, state: Gaussians) -> Visit[Gaussians]:
+        self.effort += step_effort(self.rows, self.floor.model, len(state.weights))
         dtype = arithmetic(state, self.rows.dtype)
         objective, statistics = expect(self.rows, state, state.means, dtype)
         if not math.isfinite(objective):
@@ -77,6 +78,16 @@ class _EM:
         return state if steady else None
 
 
+def step_effort(rows: Rows, model: Model, k: int) -> float:
+    """Return the work of one step, in rough seconds on a small machine.
+
+    It is counted and not timed, so that a search limited by it gives one answer everywhere.
+    """
+    n, d = rows.shape
+    each = n * (d + 6) ** 2 + 30 * d**3 if model.family.dense else n * (6 * d + 80)
+    return 2e-4 + k * each * 1e-11
+
+
 def require_definite(gaussians: Gaussians) -> Gaussians:
     """Return the mixture, unless a covariance is singular for want of a floor."""
     if not gaussians.definite:
@@ -97,10 +108,13 @@ class Fit:
     outcome : Outcome of Gaussians
     pinned : ndarray of shape (k,)
         In how many directions each component rests on the variance floor.
+    effort : float
+        The work done; see `step_effort`.
     """
 
     outcome: Outcome[Gaussians]
     pinned: Array
+    effort: float
 
     @property
     def gaussians(self) -> Gaussians:
@@ -109,13 +123,23 @@ class Fit:
 
     def take(self, order: Array) -> "Fit":
         """Return the fit with its components in another order."""
-        return Fit(replace(self.outcome, state=self.gaussians.take(order)), self.pinned[order])
+        return replace(
+            self,
+            outcome=replace(self.outcome, state=self.gaussians.take(order)),
+            pinned=self.pinned[order],
+        )
 
 
 def run_em(
-    rows: Rows, model: Model, start: Gaussians, tol: float, max_iter: int, stage: str
+    rows: Rows,
+    model: Model,
+    start: Gaussians,
+    tol: float,
+    max_iter: int,
+    stage: str,
+    target: float = -math.inf,
 ) -> Fit:
     """Climb the likelihood from `start`; see `core.driver.ascend` for the other arguments."""
     problem = _EM(rows, model)
-    outcome = ascend(problem, start, tol, max_iter, stage)
-    return Fit(outcome, problem.floor.pinned(outcome.state))
+    outcome = ascend(problem, start, tol, max_iter, stage, target)
+    return Fit(outcome, problem.floor.pinned(outcome.state), problem.effort)

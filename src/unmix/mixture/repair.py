@@ -1,18 +1,18 @@
 """Leave a poor optimum: split components that hide two groups, and merge those least missed."""
 
+import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from enum import Enum, auto
 
 import numpy as np
 
 from unmix.core.arrays import Array
 from unmix.core.rows import ArrayRows, Rows
-from unmix.mixture.em import Fit, run_em
+from unmix.mixture.em import Fit, run_em, step_effort
 from unmix.mixture.floor import Model
 from unmix.mixture.gaussians import Gaussians
 from unmix.mixture.merges import Merge, apply_merges, chance, disjoint, propose_merges, survey
-from unmix.mixture.soundness import collapsed, merit
+from unmix.mixture.soundness import collapsed, merit, optimism
 from unmix.mixture.splits import Split, Splitter, apply_splits
 
 #: Fits whose merits differ by less, in nats a row, count as the same optimum.
@@ -31,27 +31,46 @@ class Verdict(Enum):
     DOUBTFUL = auto()
 
 
-@dataclass(frozen=True)
 class Repairer:
-    """Improves fits to one set of rows.
+    """Improves fits of k components to one set of rows, for as long as that pays.
 
-    Attributes
+    Parameters
     ----------
     rows : Rows
         What EM runs on, and so what decides whether a move is kept.
-    model : Model
     evidence : callable
         Returns, for a mixture, the rows in memory from which moves are proposed.
-    patience : int
-        How many moves in a row may fail.
+    model : Model
+    k : int
     rng : numpy.random.Generator
+    thorough : bool
+        Whether doubts are to be resolved here, by refined splits and more long shots.
     """
 
-    rows: Rows
-    model: Model
-    evidence: Callable[[Gaussians], ArrayRows]
-    patience: int
-    rng: np.random.Generator
+    def __init__(
+        self,
+        rows: Rows,
+        evidence: Callable[[Gaussians], ArrayRows],
+        model: Model,
+        k: int,
+        rng: np.random.Generator,
+        thorough: bool,
+    ) -> None:
+        self.rows, self.evidence, self.model, self.rng = rows, evidence, model, rng
+        n, d = rows.total_weight, rows.shape[1]
+        # More components have more poor optima, and dearer steps need more time for a few tries.
+        self.allowance = (1 if thorough else 0.1) * min(
+            0.004 * k * k + 600 * (step_effort(rows, model, k) - 2e-4), 2.0
+        )
+        self.thorough, self.spent = thorough, 0.0
+        self.record = (False, -math.inf)
+        self.real_gain = max(1e-3, chance(d, n) / 4)
+        self.least_optimism = optimism(np.full(k, n / k), model.family, d).sum() / n
+
+    @property
+    def eager(self) -> bool:
+        """Whether there is effort left for a long shot."""
+        return self.spent < self.allowance
 
     def merit(self, fit: Fit) -> tuple[bool, float]:
         """Rank a fit; see `soundness.merit`."""
@@ -62,21 +81,28 @@ class Repairer:
         sound, earned = self.merit(old)
         return self.merit(new) > (sound, earned + SAME)
 
-    def climb(self, start: Gaussians, rival: Fit | None = None) -> Fit:
-        """Run EM roughly, and on to a tolerance that can rank fits unless `rival` is far ahead."""
-        fit = run_em(self.rows, self.model, start, 1e-3, 15, _STAGE)
-        if fit.outcome.remaining < SAME / 5:
-            return fit
-        if rival is not None:
-            sound, earned = self.merit(fit)
-            if (sound, earned + max(0.01, 3 * fit.outcome.remaining)) < self.merit(rival):
-                return fit
-        return run_em(self.rows, self.model, fit.gaussians, SAME / 5, 100, _STAGE)
+    def run(self, start: Gaussians, tol: float, steps: int, target: float = -math.inf) -> Fit:
+        """Run EM, and count its effort."""
+        fit = run_em(self.rows, self.model, start, tol, steps, _STAGE, target)
+        self.spent += fit.effort
+        return fit
 
-    def repair(self, fit: Fit) -> tuple[Fit, Verdict]:
-        """Return the best fit that moves lead to, and what is left to be said of it."""
+    def climb(self, start: Gaussians, rival: Fit | None = None) -> Fit:
+        """Run EM far enough to rank the fit, or until it clearly cannot catch `rival`."""
+        sound, earned = self.merit(rival) if rival else (False, 0.0)
+        fit = self.run(start, SAME / 2, 60, earned + self.least_optimism if sound else -math.inf)
+        sound, earned = self.merit(fit)
+        if (sound, earned - self.real_gain) > self.record:
+            self.record, self.spent = (sound, earned), 0.0
+        return fit
+
+    def repair(self, fit: Fit, tries: int = 4) -> tuple[Fit, Verdict]:
+        """Return the best fit that moves lead to, and what is left to be said of it.
+
+        It stops when `tries` single moves of each kind have failed.
+        """
         for _ in range(10 + 2 * len(fit.gaussians.weights)):
-            moves = _Moves(self, fit)
+            moves = _Moves(self, fit, tries)
             better = (new for start in moves if self.improves(new := self.climb(start, fit), fit))
             if (found := next(better, None)) is None:
                 break
@@ -94,12 +120,13 @@ class Repairer:
 class _Moves:
     """Mixtures that may lie in a better basin than one fit's, most promising first."""
 
-    def __init__(self, repairer: Repairer, fit: Fit) -> None:
-        self.repairer, self.gaussians = repairer, fit.gaussians
+    def __init__(self, repairer: Repairer, fit: Fit, tries: int) -> None:
+        self.repairer, self.gaussians, self.tries = repairer, fit.gaussians, tries
         self.sample = repairer.evidence(fit.gaussians)
         labels, overlaps = survey(self.sample, fit.gaussians, repairer.rng)
         self.splitter = Splitter(self.sample, labels, fit.gaussians, repairer.model)
         self.splits = self.splitter.quick()
+        repairer.spent += self.splitter.effort
         merges = repairer.merges(fit, overlaps)
         self.costs = [merge.cost for merge in disjoint(merges)]
         self.chance = chance(self.sample.shape[1], self.sample.shape[0])
@@ -114,24 +141,30 @@ class _Moves:
 
     def __iter__(self) -> Iterator[Gaussians]:
         if self.verdict is Verdict.IMPERFECT:
-            yield from self._from([s for s in self.splits if s.gain > self.bar], 0)
+            yield from self._from([s for s in self.splits if s.gain > self.bar], self.tries)
         elif self.verdict is Verdict.DOUBTFUL:
             yield from self._from([s for s in self.splits if s.gain > self.chance], 1)
-            yield from self._from(self.splitter.thorough(self.splits, self.repairer.rng), 0)
+            if self.repairer.thorough and self.repairer.eager:
+                splits = self.splitter.thorough(self.splits, self.repairer.rng)
+                yield from self._from(splits, self.tries)
+                self.repairer.spent += 10 * self.splitter.effort
 
-    def _from(self, splits: list[Split], most: int) -> Iterator[Gaussians]:
+    def _from(self, splits: list[Split], tries: int) -> Iterator[Gaussians]:
+        """Yield the moves that promise a real gain, and then long shots."""
+        least = max(self.chance, self.repairer.real_gain)
         pairs = zip(splits, self.costs, strict=False)
-        paying = [split for split, cost in pairs if split.gain > max(cost, self.chance)]
+        paying = [split for split, cost in pairs if split.gain > max(cost, 0) + least]
         if len(paying) > 1:
             yield self._move(paying)
-        for split in splits[: most or self.repairer.patience]:
-            yield self._move([split])
+        for rank, split in enumerate(splits[:tries]):
+            if self.repairer.eager or (paying and not rank):
+                yield self._move([split])
 
     def _move(self, splits: list[Split]) -> Gaussians:
         """Make the splits, let EM spread their effect, and merge back to as many components."""
         repairer, model = self.repairer, self.repairer.model
         grown = apply_splits(self.gaussians, splits, model)
-        fit = run_em(repairer.rows, model, grown, 1e-3, 5, _STAGE)
+        fit = repairer.run(grown, 1e-3, 5)
         merges = repairer.merges(fit, survey(self.sample, fit.gaussians, repairer.rng)[1])
         if len(splits) == 1:  # Undoing the only split would test nothing.
             twins = {splits[0].component, len(self.gaussians.weights)}

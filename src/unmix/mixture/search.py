@@ -1,7 +1,8 @@
 """The default fit: race starts on a sample, repair the best, and finish on all the rows."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from unmix.core.arrays import Array
 from unmix.core.columns import distinct_rows
 from unmix.core.rows import ArrayRows, Rows
-from unmix.mixture.em import Fit, run_em
+from unmix.mixture.em import Fit, step_effort
 from unmix.mixture.floor import Model
 from unmix.mixture.gaussians import FAMILIES, Gaussians
 from unmix.mixture.passes import FLOAT64, Evaluator, arithmetic, per_row
@@ -17,6 +18,7 @@ from unmix.mixture.repair import Repairer, Verdict
 from unmix.mixture.starts import Starts, from_labels
 
 _SAMPLE_BYTES = 10 << 20
+_ROUNDS = 4  # Of further starts that may fail in a row.
 _STRAYS = 1000  # The worst-explained rows, which are looked at whatever the sample holds.
 
 
@@ -38,37 +40,30 @@ def search(
         simple = search(rows, replace(model, family=FAMILIES["diag"]), k, extra_starts, rng)
         return from_labels(sample, model, per_row(sample, simple, "labels"), k)
     size = sample.shape[0]
-    judge = _judge(sample, sample, model, k, rng)
-    best, verdict = _race(judge, sample, k, None, extra_starts, last=size == rows.shape[0])
-    if size == rows.shape[0]:
+    whole = size == rows.shape[0]
+    judge = Repairer(sample, _always(sample), model, k, rng, thorough=whole)
+    best, verdict = _race(judge, sample, k, None, extra_starts)
+    if whole:
         return best.gaussians
     del judge, sample
     room = max(_SAMPLE_BYTES // (8 * d), size)
     if verdict is Verdict.DOUBTFUL:  # The sample could not decide: race again on more rows.
         whole = rows.shape[0] <= 8 * size
         arena = rows if whole else rows.sample(max(min(6 * size, 2 * room), 2 * size), rng)
-        judge = _judge(arena, 2 * room, model, k, rng)
-        best, _ = _race(judge, arena.sample(room, rng), k, best.gaussians, 0, last=True)
+        evidence = partial(_evidence, arena, 2 * room, rng)
+        judge = Repairer(arena, evidence, model, k, rng, thorough=True)
+        best, _ = _race(judge, arena.sample(room, rng), k, best.gaussians, 0)
         if whole:
             return best.gaussians
-        del judge, arena
-    judge = replace(_judge(rows, min(4 * size, room), model, k, rng), patience=2)
-    fit = run_em(rows, model, best.gaussians, 1e-5, 30, "fitting all rows")
-    return judge.repair(fit)[0].gaussians
-
-
-def _judge(
-    rows: Rows, evidence: ArrayRows | int, model: Model, k: int, rng: np.random.Generator
-) -> Repairer:
-    """Return a repairer for these rows, whose patience is greater the less a pass costs."""
-    n, d = rows.shape
-    work = n * k * (d + 8) ** (2 if model.family.dense else 1)
-    patience = 4 if work < 3e7 else 3 if work < 3e8 else 2
-    if isinstance(evidence, ArrayRows):
-        return Repairer(rows, model, lambda _: evidence, patience, rng)
-    return Repairer(
-        rows, model, lambda fitted: _evidence(rows, fitted, evidence, rng), patience, rng
+        del judge, arena, evidence
+    judge = Repairer(
+        rows, partial(_evidence, rows, min(4 * size, room), rng), model, k, rng, thorough=False
     )
+    return judge.repair(judge.climb(best.gaussians), tries=2)[0].gaussians
+
+
+def _always(sample: ArrayRows) -> Callable[[Gaussians], ArrayRows]:
+    return lambda _: sample
 
 
 def _sample_size(model: Model, k: int, d: int) -> int:
@@ -88,48 +83,52 @@ def _draw(rows: Rows, model: Model, k: int, rng: np.random.Generator) -> ArrayRo
 
 
 def _race(
-    judge: Repairer,
-    sample: ArrayRows,
-    k: int,
-    holder: Gaussians | None,
-    extra_starts: int,
-    last: bool,
+    judge: Repairer, sample: ArrayRows, k: int, holder: Gaussians | None, extra_starts: int
 ) -> tuple[Fit, Verdict]:
     """Return the best fit to the judge's rows, from `holder` and from starts on `sample`.
 
-    Rounds of starts go on until the fit is settled or they stop helping. If this is not the
-    `last` race, doubts are left to the next.
+    Rounds of starts go on until the fit is settled or they stop helping.
     """
     starts = Starts(sample, judge.model, k, judge.rng)
 
-    def heat(partitions: Iterable[Array], best: Fit | None = None) -> Fit:
+    def heat(partitions: Iterable[Array], best: Fit | None = None, thrifty: bool = False) -> Fit:
         for labels in partitions:
             fit = judge.climb(from_labels(sample, judge.model, labels, k), best)
             best = fit if best is None or judge.improves(fit, best) else best
+            if thrifty and not judge.eager:
+                break
         assert best is not None
         return best
 
-    best, verdict = judge.repair(heat(starts.first(), holder and judge.climb(holder)))
-    failures = 0
-    while verdict is not Verdict.SETTLED and failures < judge.patience - 1:
-        if verdict is Verdict.DOUBTFUL and not last:
-            break
-        labels = per_row(sample, best.gaussians, "labels")
-        informed = () if failures else starts.informed(labels)
-        winner = heat(chain(informed, starts.further(judge.patience)))
-        failures += 1
-        if judge.improves(winner, best) or judge.improves(best, winner):
+    def challenge(winner: Fit) -> bool:
+        nonlocal best, verdict
+        if judge.improves(winner, best) or (judge.eager and judge.improves(best, winner)):
             winner, said = judge.repair(winner)
             if judge.improves(winner, best):
-                best, verdict, failures = winner, said, 0
+                best, verdict = winner, said
+                return True
+        return False
+
+    # On few rows a poor fit can pass every test, and there the stretched starts cost little.
+    cheap = step_effort(judge.rows, judge.model, k) < 1e-3
+    best = heat(
+        chain(starts.first(), starts.stretched() if cheap else ()), holder and judge.climb(holder)
+    )
+    judge.spent = 0.0  # The first round is no long shot.
+    best, verdict = judge.repair(best)
+    if verdict is not Verdict.SETTLED and not cheap:
+        challenge(heat(starts.stretched(), best))
+    failures = 0
+    while verdict is not Verdict.SETTLED and failures < _ROUNDS and judge.eager:
+        informed = () if failures else starts.informed(per_row(sample, best.gaussians, "labels"))
+        won = challenge(heat(chain(informed, starts.further(4)), thrifty=True))
+        failures = 0 if won else failures + 1
     if extra_starts:
-        winner, said = judge.repair(heat(starts.further(extra_starts)))
-        if judge.improves(winner, best):
-            best, verdict = winner, said
+        challenge(heat(starts.further(extra_starts)))
     return best, verdict
 
 
-def _evidence(rows: Rows, gaussians: Gaussians, size: int, rng: np.random.Generator) -> ArrayRows:
+def _evidence(rows: Rows, size: int, rng: np.random.Generator, gaussians: Gaussians) -> ArrayRows:
     """Return a weighted sample that holds every one of the rows that the mixture explains worst."""
     sample = rows.sample(size, rng)
     if sample.shape[0] == rows.shape[0]:

@@ -20,7 +20,7 @@ from unmix.mixture.directions import (
     unit,
     widest_direction,
 )
-from unmix.mixture.em import run_em
+from unmix.mixture.em import run_em, step_effort
 from unmix.mixture.floor import Floor, Model
 from unmix.mixture.gaussians import Gaussians
 from unmix.mixture.passes import FLOAT64, expect, log_likelihood, summarise, tempered
@@ -70,10 +70,12 @@ class Splitter:
     ) -> None:
         self.X, self.counts = sample.X, sample.counts()
         self.gaussians, self.model, self.family = gaussians, model, model.family
+        k = len(gaussians.weights)
+        self.effort = 6e-4 * k + 30 * (step_effort(sample, model, 1) - 2e-4)  # Of `quick`.
         self.least = self.family.least_rows(sample.shape[1])
         self.parts = {
             j: rows
-            for j, rows in enumerate(groups(labels, len(gaussians.weights)))
+            for j, rows in enumerate(groups(labels, k))
             if len(rows) >= max(2 * self.least, 4)
         }
 

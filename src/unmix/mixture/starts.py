@@ -75,8 +75,10 @@ class Starts:
         view = self._leading(np.eye(len(self.covariance)))
         yield settle(view, ward(view, self.k, self.rng))
         yield from self._moments(view if self.family.round else self._leading(self._residual_scale))
-        if self.family.dense:
-            # Stretched clusters part in directions of little variance, or all along one.
+
+    def stretched(self) -> Iterator[Array]:
+        """Yield starts for clusters that part in directions of little variance, or along one."""
+        if self.family.dense and self.Z.shape[1] > 1:
             views = [self._view(self._isotropic[2])]
             if self.k > 2:
                 views.append(self._unusual(min(self.k - 1, 3), lowest=True))
