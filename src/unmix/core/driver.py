@@ -212,9 +212,10 @@ def _finite(objective: float) -> float:
 def check_convergence(outcome: Outcome[S]) -> Check:
     """Return the diagnosis of a run, and warn if it took steps and did not converge."""
     steps = len(outcome.history)
+    taken = f"{steps} iteration{'' if steps == 1 else 's'}"
     if outcome.converged:
-        return Check("convergence", outcome.remaining, True, f"Converged in {steps} iterations.")
-    message = f"Did not converge in {steps} iterations"
+        return Check("convergence", outcome.remaining, True, f"Converged in {taken}.")
+    message = f"Did not converge in {taken}"
     if math.isfinite(outcome.remaining):
         message += f": a gain of about {outcome.remaining:.1e} a row remains"
     message += ". Raise max_iter or tol."

@@ -70,9 +70,10 @@ def label_error(truth: ArrayLike, estimate: ArrayLike) -> float:
     truth, estimate : array-like of shape (n,)
         Labels of any kind. The two need not have the same number of clusters.
     """
-    if np.ndim(truth) != 1 or np.shape(truth) != np.shape(estimate) or not np.size(truth):
+    truth, estimate = np.asarray(truth), np.asarray(estimate)
+    if truth.ndim != 1 or truth.shape != estimate.shape or not truth.size:
         raise ValueError(
-            f"Expected two arrays of one shape (n,), not {np.shape(truth)} and {np.shape(estimate)}."
+            f"Expected two arrays of one shape (n,), not {truth.shape} and {estimate.shape}."
         )
     table = contingency_matrix(truth, estimate)
     return float(1 - table[linear_sum_assignment(table, maximize=True)].sum() / table.sum())

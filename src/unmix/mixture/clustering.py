@@ -109,7 +109,7 @@ def settle(view: ArrayRows, means: Array, steps: int = 4) -> Array:
     for step in range(steps + 1):
         variances = np.maximum(scatter.mean(axis=1), 0)
         # A few imagined rows of average spread keep small cells from collapsing.
-        trust = weights / (weights + 5 / view.shape[0])
+        trust = weights / (weights + 5 / view.total_weight)
         variances = trust * variances + (1 - trust) * (weights @ variances) + _HARD
         balls = _balls(weights, means, variances)
         if step < steps:

@@ -7,6 +7,8 @@ import numpy as np
 
 from unmix.core.arrays import Array
 
+_FREQUENCY = 0.55
+
 
 def unit(U: Array) -> Array:
     """Scale vectors, along the last axis, to length one. Zero stays zero."""
@@ -46,18 +48,31 @@ def widest_direction(Y: Array, shares: Array, start: Array) -> Array:
 
 
 def pursue(Y: Array, shares: Array, U: Array, steps: int) -> Array:
-    """Move each row of `U` to more skew and kurtosis, and return them, least Gaussian first.
+    """Move each row of `U` to a less Gaussian direction, and return the least Gaussian.
 
-    One projection's moments are far less noisy than those that sum over all directions.
+    The measure is how far E[exp(iωt)] of the projection t departs from a Gaussian's. Low
+    frequencies see skew and kurtosis, and draw a rough guess in. Higher ones see several groups
+    in a row, whose low moments can look Gaussian. Each step is Newton's.
     """
-    for step in range(steps + 1):
-        T = U @ Y.T
-        second = T * T * shares
-        third = second * T
-        skew, kurtosis = third.sum(axis=1)[:, None], np.einsum("ui,ui->u", third, T)[:, None] - 3
-        if step < steps:
-            U = unit((skew / 2 * second + kurtosis / 6 * third) @ Y - kurtosis / 2 * U)
-    return U[np.argsort(-(4 * skew**2 + kurtosis**2)[:, 0])]
+    weights = shares.astype(np.float32)
+    for _ in range(steps):
+        angles = (_FREQUENCY * U @ Y.T).astype(np.float32)
+        base = np.empty(angles.shape, np.complex64)
+        base.real, base.imag = np.cos(angles), np.sin(angles)
+        wave, slope = base, np.zeros_like(base)
+        index, bend = np.zeros(len(U)), np.zeros(len(U))
+        for harmonic in range(1, 5):
+            w = harmonic * _FREQUENCY
+            mean = wave @ weights
+            gap = mean - np.exp(-(w**2) / 2)
+            # Its sampling variance, given that the projection's mean and variance are fixed.
+            pull = gap.conj() / (1 - np.exp(-(w**2)) * (1 + w**2 + w**4 / 2))
+            index += (gap * pull).real
+            bend += w**2 * (mean * pull).real
+            slope += wave * (w * pull).astype(np.complex64)[:, None]
+            wave = wave * base
+        U = unit(bend[:, None] * U - (slope.imag * shares) @ Y)
+    return np.asarray(U[np.argmax(index)])
 
 
 def shape_scores(Y: Array, shares: Array, start: Array, dense: bool) -> Array:

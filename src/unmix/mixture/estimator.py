@@ -23,7 +23,7 @@ from unmix.mixture.floor import Model
 from unmix.mixture.gaussians import FAMILIES, Gaussians, Mixture, reading_order
 from unmix.mixture.initial import METHODS, check_given, initial
 from unmix.mixture.passes import Output, log_likelihood, per_row
-from unmix.mixture.search import search
+from unmix.mixture.search import best_fit
 from unmix.mixture.soundness import check_collapse, merit
 
 _MOST_NUMBERS = 250_000_000  # In the covariances; a fit holds a few dozen copies of them.
@@ -238,16 +238,16 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             )
         if family.dense and k * d * d > _MOST_NUMBERS:
             raise ValueError(
-                f"{k} covariance matrices of {d} columns hold {k * d * d:,} numbers, over the limit "
-                f"of {_MOST_NUMBERS:,}. Use covariance_type='diag', or fewer columns."
+                f"{k} covariance matrices of {d} columns hold {k * d * d:,} numbers, over the "
+                f"limit of {_MOST_NUMBERS:,}. Use covariance_type='diag', or fewer columns."
             )
         columns = describe(rows)
-        if (distinct := len(distinct_rows(rows, k))) < k:
+        if (distinct := len(distinct_rows(rows, k + 1))) < k:
             raise ValueError(
                 f"X has fewer distinct rows ({distinct}) than n_components ({k}). "
                 "Lower n_components."
             )
-        if k == 1:  # A lone component cannot collapse on one level of a rounded column.
+        if k in (1, distinct):  # There is no choice to be made, so rounding cannot mislead it.
             columns = replace(columns, step=np.zeros(d))
         if isinstance(self.reg_covar, str):
             return Model(family, columns)
@@ -257,7 +257,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         k, d, family = self.n_components, rows.shape[1], model.family
         given = check_given(self.weights_init, self.means_init, self.precisions_init, family, k, d)
 
-        def finish(start: Gaussians) -> Fit:
+        def finish(start: Gaussians, model: Model = model) -> Fit:
             return run_em(rows, model, start, self.tol, self.max_iter, "finishing")
 
         if warm:
@@ -270,7 +270,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
                 )
             return finish(self._gaussians())
         if self.init_params == "auto" and not given.count and not self.warm_start:
-            fit = finish(search(rows, model, k, self.n_init - 1, generator(self.random_state)))
+            fit = best_fit(rows, model, k, self.n_init - 1, generator(self.random_state), finish)
             return fit.take(reading_order(fit.gaussians.means, np.sqrt(model.columns.variance)))
         seed = self.random_state
         is_generator = isinstance(seed, np.random.Generator)

@@ -10,6 +10,8 @@ from unmix.mixture.gaussians import Family, Gaussians, average, diagonals, matri
 
 _OF_POOLED = 1e-8
 _OF_OWN = 1e-4
+# With a standard deviation of 0.6 steps, sitting on a level gains only 0.002 nats a row.
+_CUSHION = 0.6**2
 
 
 @dataclass(frozen=True)
@@ -24,17 +26,19 @@ class Model:
         Added to every variance.
     floored : bool
         Whether covariances are raised to the floor.
+    cushioned : bool
+        Whether rounded columns have a floor so high that no single level can draw a component.
     """
 
     family: Family
     columns: Columns
     ridge: float = 0.0
     floored: bool = True
+    cushioned: bool = False
 
-    @property
-    def rounding(self) -> Array:
-        """The variance that rounding added to each column, of shape (d,)."""
-        return np.minimum(self.columns.step**2 / 12, self.columns.variance)
+    def rounding(self, share: float = 1 / 12) -> Array:
+        """Return a share of each column's squared step (d,): by default, rounding's variance."""
+        return np.asarray(np.minimum(share * self.columns.step**2, self.columns.variance))
 
 
 class Floor:
@@ -55,10 +59,11 @@ class Floor:
         self.model = model
         self.constant = columns.variance == 0
         resolution = np.maximum(1e-24 * columns.variance, np.spacing(columns.mean) ** 2)
-        self.least = np.maximum(model.rounding, resolution)
+        self.least = np.maximum(model.rounding(), resolution)
+        self.cushion = np.maximum(self.least, model.rounding(_CUSHION * model.cushioned))
         self.level = np.full(len(self.least), np.inf)
 
-    def variances(self, weights: Array, covariances: Array) -> Array:
+    def variances(self, weights: Array, covariances: Array, least: Array) -> Array:
         """Return the floor under each covariance's diagonal, of shape (k, d) or (1, d)."""
         own = diagonals(covariances)
         level = _OF_POOLED * average(weights, own)
@@ -68,7 +73,7 @@ class Floor:
             own = np.where(self.constant, np.inf, own)
         self.level = np.where(level < self.level / 4, level, self.level)
         # A component far tighter than the rest is not held up by them.
-        floor = np.maximum(np.minimum(self.level, _OF_OWN * own), self.least)
+        floor = np.maximum(np.minimum(self.level, _OF_OWN * own), least)
         return self.model.family.constrain(weights, floor) if self.model.family.round else floor
 
     def build(self, weights: Array, means: Array, scatter: Array) -> Gaussians:
@@ -85,7 +90,7 @@ class Floor:
         """Raise covariances to the floor, if the model has one."""
         if not self.model.floored:
             return Gaussians.factor(weights, means, covariances)
-        floor = self.variances(weights, covariances)
+        floor = self.variances(weights, covariances, self.cushion)
         if covariances.ndim == 2:
             return Gaussians.factor(weights, means, np.maximum(covariances, floor))
         whiteners = whiten(covariances)
@@ -101,7 +106,8 @@ class Floor:
 
     def pinned(self, gaussians: Gaussians) -> Array:
         """Count the directions in which each component rests on the floor or the ridge."""
-        floor = 1.01 * (self.variances(gaussians.weights, gaussians.covariances) + self.model.ridge)
+        floor = self.variances(gaussians.weights, gaussians.covariances, self.least)
+        floor = 1.01 * (floor + self.model.ridge)
         if not gaussians.dense:
             return np.asarray((gaussians.covariances <= floor).sum(axis=1))
         counts = np.zeros(len(floor), np.int64)

@@ -123,7 +123,7 @@ def _list_rows(resp: Array, j: int, start: int, count: int, rows: Array, kept: A
 
     Their responsibilities go to `kept[0]`. Both lists are padded to whole vectors.
     """
-    found = np.int64(0)
+    found = 0
     for at in range(0, count, simd.wide_lanes(resp)):
         bits = simd.positive_lanes(load_wide(resp, j, at))
         while bits:

@@ -79,14 +79,14 @@ def survey(
     """
     (m, _), k = sample.shape, len(gaussians.weights)
     evaluator = Evaluator(gaussians, FLOAT64)
-    labels, draws, table = np.zeros(m, np.int64), rng.random(m), np.zeros((k, k))
+    labels, table = np.zeros(m, np.int64), np.zeros((k, k))
     step = max(100_000 // k, 512)
     for start in range(0, m, step):
         part = slice(start, start + step)
-        proba = np.empty((len(draws[part]), k))
+        proba = np.empty((len(labels[part]), k))
         evaluator.fill("proba", sample.X[part], proba)
         weights = NO_WEIGHTS if sample.weights is None else frozen(sample.weights[part])
-        table += _tally(proba, weights, draws[part], labels[part])
+        table += _tally(proba, weights, rng.random((len(proba),)), labels[part])
     return labels, table / sample.total_weight
 
 
@@ -133,9 +133,12 @@ def propose_merges(gaussians: Gaussians, overlaps: Array, model: Model, n: float
     drops = overlaps.diagonal() + np.log1p(-np.minimum(weights, 1 - 1e-9)) - spurious
     # EM can gain about a nat for each parameter by cutting one Gaussian in two.
     by_chance = (2 * (family.n_parameters(2, d) - family.n_parameters(1, d)) + 10) / n
-    doubtful = (costs < by_chance) & (apart < chance(d, n))
+    slack = overlaps[first, second] / 5  # What EM wins back after merging a pair that overlaps.
+    doubtful = (costs - slack < by_chance) & (apart - slack < chance(d, n))
     merges = [Merge(j, j, drops[j], drops[j] < chance(d, n)) for j in range(k)]
-    merges += map(Merge, first, second, np.nan_to_num(costs, nan=np.inf), doubtful)
+    merges += map(
+        Merge, first.tolist(), second.tolist(), np.nan_to_num(costs, nan=np.inf), doubtful
+    )
     return sorted(merges, key=lambda merge: merge.cost)
 
 

@@ -64,7 +64,9 @@ class Repairer:
         )
         self.thorough, self.spent = thorough, 0.0
         self.record = (False, -math.inf)
-        self.real_gain = max(1e-3, chance(d, n) / 4)
+        noise = model.family.n_parameters(k, d) / n  # What fitting noise alone gains, roughly.
+        self.real_gain = max(1e-3, noise / (4 * k))
+        self.tol = max(SAME / 2, noise * (5e-4 if thorough else 5e-3))
         self.least_optimism = optimism(np.full(k, n / k), model.family, d).sum() / n
 
     @property
@@ -90,7 +92,7 @@ class Repairer:
     def climb(self, start: Gaussians, rival: Fit | None = None) -> Fit:
         """Run EM far enough to rank the fit, or until it clearly cannot catch `rival`."""
         sound, earned = self.merit(rival) if rival else (False, 0.0)
-        fit = self.run(start, SAME / 2, 60, earned + self.least_optimism if sound else -math.inf)
+        fit = self.run(start, self.tol, 60, earned + self.least_optimism if sound else -math.inf)
         sound, earned = self.merit(fit)
         if (sound, earned - self.real_gain) > self.record:
             self.record, self.spent = (sound, earned), 0.0
@@ -112,7 +114,7 @@ class Repairer:
     def merges(self, fit: Fit, overlaps: Array) -> list[Merge]:
         """Return the ways to lose a component, beginning with those that have collapsed."""
         n = self.rows.total_weight
-        broken = np.flatnonzero(collapsed(fit, self.model, n))
+        broken = np.flatnonzero(collapsed(fit, self.model, n)).tolist()
         drops = [Merge(j, j, -np.inf, True) for j in broken]
         return drops + propose_merges(fit.gaussians, overlaps, self.model, n)
 
@@ -164,7 +166,7 @@ class _Moves:
         """Make the splits, let EM spread their effect, and merge back to as many components."""
         repairer, model = self.repairer, self.repairer.model
         grown = apply_splits(self.gaussians, splits, model)
-        fit = repairer.run(grown, 1e-3, 5)
+        fit = repairer.run(grown, max(repairer.tol, 1e-3), 5)
         merges = repairer.merges(fit, survey(self.sample, fit.gaussians, repairer.rng)[1])
         if len(splits) == 1:  # Undoing the only split would test nothing.
             twins = {splits[0].component, len(self.gaussians.weights)}

@@ -11,16 +11,17 @@ from unmix.core.arrays import Array
 from unmix.core.diagnosis import Check
 from unmix.mixture.em import Fit
 from unmix.mixture.floor import Model, relative_variances
-from unmix.mixture.gaussians import Family, Gaussians
+from unmix.mixture.gaussians import Family, Gaussians, diagonals, whiten
 
 # When all components are flat in a direction, the flatness is taken to be real: it counts as this
 # share of the columns' variance.
 _SHARED_FLATNESS = 0.01
+_THIN = 3  # A component is thin where the pooled one is this many times as wide.
 
 
 def too_few_rows(fit: Fit, model: Model, n: float) -> Array:
     """Mark the components that have too few of the `n` rows for their covariance."""
-    least = model.family.least_rows(np.count_nonzero(model.columns.variance))
+    least = model.family.least_rows(int(np.count_nonzero(model.columns.variance)))
     return np.asarray(fit.gaussians.weights * n < least - 0.1)
 
 
@@ -37,7 +38,7 @@ def merit(fit: Fit, model: Model, n: float) -> tuple[bool, float]:
     earned = (
         fit.outcome.objective - optimism(counts, model.family, gaussians.means.shape[1]).sum() / n
     )
-    earned -= _rounding_loss(gaussians, model) + _flatness_gain(fit, model)
+    earned -= _flatness_gain(fit, model) + _thinness_gain(gaussians, model.family) / n
     return not collapsed(fit, model, n).any(), float(earned)
 
 
@@ -54,11 +55,22 @@ def optimism(counts: Array, family: Family, d: int) -> Array:
     return np.asarray(-n / 2 * log_det * d / side)
 
 
-def _rounding_loss(gaussians: Gaussians, model: Model) -> float:
-    """Return the expected loss for each row if rounded values were spread over their intervals."""
-    W = gaussians.whiteners
-    precisions = (W**2).sum(axis=1) if gaussians.dense else W**2
-    return float(gaussians.weights @ gaussians.each(precisions @ model.rounding) / 2)
+def dithered(fit: Fit, model: Model) -> float:
+    """Return the expected mean log-likelihood if rounded values were spread over their steps."""
+    gaussians = fit.gaussians
+    precisions = (gaussians.whiteners**2).sum(axis=1) if gaussians.dense else gaussians.whiteners**2
+    loss = gaussians.weights @ gaussians.each(precisions @ model.rounding()) / 2
+    return float(fit.outcome.objective - loss)
+
+
+def _thinness_gain(gaussians: Gaussians, family: Family) -> float:
+    """Return what thin components gain from the few rows that they could fit however thin.
+
+    Any d rows lie in a plane. For a real cluster, those are a small part of its gain.
+    """
+    pooled = diagonals(whiten(gaussians.pooled()[None]))
+    excess = np.log(np.maximum(diagonals(gaussians.whiteners) / (_THIN * pooled), 1))
+    return family.least_rows(pooled.size) * float(np.nansum(excess))
 
 
 def _flatness_gain(fit: Fit, model: Model) -> float:

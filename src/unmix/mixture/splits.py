@@ -97,7 +97,7 @@ class Splitter:
             Y, shares = self._whitened(j)
             d, views = Y.shape[1], []
             if self.family.dense and d > 1:
-                views.append(pursue(Y, shares, unit(rng.standard_normal((8, d))), 8)[0] @ Y.T)
+                views.append(pursue(Y, shares, unit(rng.standard_normal((8, d))), 6) @ Y.T)
             if not (self.family.shared or self.family.round) and d > 1:
                 guess = rng.standard_normal(len(Y))
                 views.append(_standard(shape_scores(Y, shares, guess, self.family.dense), shares))

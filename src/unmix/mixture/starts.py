@@ -14,7 +14,7 @@ from sklearn.utils.extmath import randomized_range_finder
 from unmix.core.arrays import Array
 from unmix.core.rows import ArrayRows
 from unmix.mixture.clustering import k_means, nearest, settle, ward
-from unmix.mixture.directions import kurtosis_directions, pursue, signed, skew_direction
+from unmix.mixture.directions import kurtosis_directions, pursue, signed, skew_direction, unit
 from unmix.mixture.floor import Floor, Model
 from unmix.mixture.gaussians import Gaussians
 from unmix.mixture.passes import summarise, tempered
@@ -78,12 +78,20 @@ class Starts:
 
     def stretched(self) -> Iterator[Array]:
         """Yield starts for clusters that part in directions of little variance, or along one."""
-        if self.family.dense and self.Z.shape[1] > 1:
-            views = [self._view(self._isotropic[2])]
-            if self.k > 2:
-                views.append(self._unusual(min(self.k - 1, 3), lowest=True))
-            for view in views[self.k > _MOST_STACKED :]:
-                yield settle(view, ward(view, self.k, self.rng))
+        if not self.family.dense or self.Z.shape[1] == 1:
+            return
+        views = [self._unusual(min(self.k - 1, 3), lowest=True)] if self.k > 2 else []
+        if self.k <= _MOST_STACKED:
+            views.append(self._view(self._isotropic[2]))
+            # In many dimensions pursuit needs many rows, but an axis that stands out needs few.
+            axes = _whitening(self.covariance)
+            spread = 1 / np.linalg.norm(axes, axis=0)
+            if len(spread) > 3 and spread[1] > 1.2 * spread[0]:
+                views.append(self._view(axes[:, :1]))
+            if len(spread) > 3 and spread[-1] > 1.1 * spread[-2]:
+                views.append(self._view(axes[:, -1:]))
+        for view in views:
+            yield settle(view, ward(view, self.k, self.rng))
 
     def informed(self, labels: Array) -> Iterator[Array]:
         """Yield starts in the coordinates in which the parts of a good partition are round."""
@@ -95,13 +103,17 @@ class Starts:
     def further(self, count: int) -> Iterator[Array]:
         """Yield `count` varied random starts."""
         for _ in range(count):
-            kind = self.rng.integers(4 if self.family.dense else 2)
+            kind = self.rng.integers(5 if self.family.dense else 2)
             if kind < 2:
                 view = self._leading(np.eye(len(self.covariance)))
             elif kind == 2:
                 view = self._view(self._isotropic[0])
+            elif kind == 3:
+                basis = self._isotropic[0]
+                guesses = unit(self.rng.standard_normal((24, basis.shape[1])))
+                view = self._view(basis @ pursue(self.Z @ basis, self.shares, guesses, 12)[:, None])
             else:
-                view = self._unusual(self.rng.integers(1, self.k + 1), self.rng.random() < 0.5)
+                view = self._unusual(int(self.rng.integers(self.k)) + 1, self.rng.random() < 0.5)
             if kind == 1:
                 yield nearest(view, view.X[self.rng.choice(len(view.X), self.k, replace=False)])
             else:
@@ -151,13 +163,14 @@ class Starts:
         """The sample's least Gaussian directions, as bases.
 
         First the eigenvectors of the fourth moment in isotropic position, then their excess, and
-        last the one direction that pursuit of skew and kurtosis finds best.
+        last the one direction that projection pursuit finds best.
         """
         basis = _whitening(self.covariance)
         Y = self.Z @ basis
         excess, U = kurtosis_directions(Y, self.shares)
-        guesses = np.vstack([skew_direction(Y, self.shares), U[:4], U[4:][-1:]])
-        return basis @ U.T, excess, basis @ pursue(Y, self.shares, guesses, 6)[:1].T
+        axes = np.eye(len(U))  # The principal components, from the thinnest up.
+        guesses = np.vstack([skew_direction(Y, self.shares), U[:3], U[-1], axes[:2], axes[-1]])
+        return basis @ U.T, excess, basis @ pursue(Y, self.shares, guesses, 12)[:, None]
 
     def _unusual(self, count: int, lowest: bool) -> ArrayRows:
         """Return the sample in the `count` directions of lowest, or of largest, excess."""
@@ -169,4 +182,4 @@ def _whitening(covariance: Array) -> Array:
     """Return a basis in which the covariance is the identity, without its empty directions."""
     values, vectors = np.linalg.eigh(covariance)
     solid = values > 1e-14 * values[-1]
-    return np.asarray(vectors[:, solid] / np.sqrt(values[solid]))
+    return np.asarray(signed(vectors.T[solid]).T / np.sqrt(values[solid]))

@@ -1,0 +1,78 @@
+"""Rounds of starts, whose winners are repaired, until the best fit is settled."""
+
+from collections.abc import Iterable
+from itertools import chain, takewhile
+
+from unmix.core.arrays import Array
+from unmix.core.rows import ArrayRows
+from unmix.mixture.em import Fit, step_effort
+from unmix.mixture.gaussians import Gaussians
+from unmix.mixture.passes import per_row
+from unmix.mixture.repair import Repairer, Verdict
+from unmix.mixture.starts import Starts, from_labels
+
+_ROUNDS = 4  # Of further starts, that may fail in a row.
+_STARTS = 4  # In each of those rounds.
+
+
+class Race:
+    """Finds the best fit of k components to the judge's rows.
+
+    Parameters
+    ----------
+    judge : Repairer
+    sample : ArrayRows
+        The rows that the starts see.
+    k : int
+    """
+
+    best: Fit
+    verdict: Verdict
+
+    def __init__(self, judge: Repairer, sample: ArrayRows, k: int) -> None:
+        self.judge, self.sample, self.k = judge, sample, k
+        self.starts = Starts(sample, judge.model, k, judge.rng)
+
+    def run(self, holder: Gaussians | None, extra_starts: int) -> tuple[Fit, Verdict]:
+        """Race the starts against one another and `holder`, then `extra_starts` random ones."""
+        judge, starts = self.judge, self.starts
+        # On few rows a poor fit can pass every test, and there the stretched starts cost little.
+        cheap = step_effort(judge.rows, judge.model, self.k) < 1e-3
+        opening = chain(starts.first(), starts.stretched() if cheap else ())
+        winner = self._heat(opening, judge.climb(holder) if holder else None)
+        assert winner is not None
+        judge.spent = 0.0  # The first round is no long shot.
+        self.best, self.verdict = judge.repair(winner)
+        if self.verdict is not Verdict.SETTLED and not cheap:
+            self._challenge(self._heat(starts.stretched(), self.best))
+        failures = 0
+        while self.verdict is not Verdict.SETTLED and failures < _ROUNDS and judge.eager:
+            partitions = starts.further(_STARTS)
+            if not failures:
+                labels = per_row(self.sample, self.best.gaussians, "labels")
+                partitions = chain(starts.informed(labels), partitions)
+            won = self._challenge(self._heat(takewhile(lambda _: judge.eager, partitions), None))
+            failures = 0 if won else failures + 1
+        self._challenge(self._heat(starts.further(extra_starts), None))
+        return self.best, self.verdict
+
+    def _heat(self, partitions: Iterable[Array], leader: Fit | None) -> Fit | None:
+        """Return the best of `leader` and the fits that the partitions lead to."""
+        for labels in partitions:
+            fit = self.judge.climb(
+                from_labels(self.sample, self.judge.model, labels, self.k), leader
+            )
+            leader = fit if leader is None or self.judge.improves(fit, leader) else leader
+        return leader
+
+    def _challenge(self, winner: Fit | None) -> bool:
+        """Repair a heat's winner if it is new, and say whether it then takes the lead."""
+        judge = self.judge
+        if winner is None:
+            return False
+        if judge.improves(winner, self.best) or (judge.eager and judge.improves(self.best, winner)):
+            winner, verdict = judge.repair(winner)
+            if judge.improves(winner, self.best):
+                self.best, self.verdict = winner, verdict
+                return True
+        return False
