@@ -16,7 +16,11 @@ def start_from_mixture(mixture, kind):
     else:
         variances = covariances.diagonal(0, 1, 2)
         precisions = 1 / (variances if kind == "diag" else variances.mean(axis=1))
-    return {"weights_init": mixture.weights, "means_init": mixture.means, "precisions_init": precisions}
+    return {
+        "weights_init": mixture.weights,
+        "means_init": mixture.means,
+        "precisions_init": precisions,
+    }
 
 
 def start_from_labels(X, labels, kind):

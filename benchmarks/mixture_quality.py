@@ -28,7 +28,7 @@ def draw_problem(seed):
     """Return a planted problem, its covariance type and the groups that it is counted in."""
     rng = np.random.default_rng(seed)
     pancakes = seed % 10 == 9
-    kind = TYPES[seed // 10 % 2] if pancakes else rng.choice(TYPES)
+    kind = TYPES[seed // 10 % 2] if pancakes else str(rng.choice(TYPES))
     while True:
         d = rng.choice([2, 5, 10, 20, 40] if pancakes else [1, 2, 3, 5, 8, 12, 20, 35, 60, 100])
         k = rng.choice([2, 3, 4] if pancakes else [2, 3, 5, 8, 12, 20, 30, 50])
@@ -44,7 +44,9 @@ def draw_problem(seed):
     options = {"separation": separation, "weights": weights, "random_state": seed}
     if pancakes:
         return make_pancakes(n, d, k, width=rng.choice([10, 40]), **options), kind, ["pancakes"]
-    planted = make_mixture(n, d, k, covariance_type=kind, elongation=rng.choice([1.5, 3, 6]), **options)
+    planted = make_mixture(
+        n, d, k, covariance_type=kind, elongation=rng.choice([1.5, 3, 6]), **options
+    )
     groups = [kind, "overlapping" if separation <= 4 else "separated"]
     groups += ["a cluster of 0.5%"] * rare + ["k ≥ 20"] * int(k >= 20) + ["d ≥ 35"] * int(d >= 35)
     return planted, kind, groups
@@ -94,7 +96,9 @@ def main():
 
     print(f"\n| Problems | Count | {' | '.join(methods)} |\n|---|--:|{'--:|' * len(methods)}")
     for group, hits in sorted(reached.items(), key=lambda item: -len(item[1]["unmix"])):
-        print(f"| {group} | {len(hits['unmix'])} | {' | '.join(str(sum(h)) for h in hits.values())} |")
+        print(
+            f"| {group} | {len(hits['unmix'])} | {' | '.join(str(sum(h)) for h in hits.values())} |"
+        )
     print(f"| Seconds in all | | {' | '.join(f'{s:.0f}' for s in seconds.values())} |")
 
 

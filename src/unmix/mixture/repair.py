@@ -8,6 +8,7 @@ import numpy as np
 
 from unmix.core.arrays import Array
 from unmix.core.rows import ArrayRows, Rows
+from unmix.mixture.births import apply_births, propose_births
 from unmix.mixture.em import Fit, run_em, step_effort
 from unmix.mixture.floor import Model
 from unmix.mixture.gaussians import Gaussians
@@ -78,10 +79,10 @@ class Repairer:
         """Rank a fit; see `soundness.merit`."""
         return merit(fit, self.model, self.rows.total_weight)
 
-    def improves(self, new: Fit, old: Fit) -> bool:
+    def improves(self, new: Fit, old: Fit, margin: float = SAME) -> bool:
         """Say whether `new` is a better optimum than `old`."""
         sound, earned = self.merit(old)
-        return self.merit(new) > (sound, earned + SAME)
+        return self.merit(new) > (sound, earned + margin)
 
     def run(self, start: Gaussians, tol: float, steps: int, target: float = -math.inf) -> Fit:
         """Run EM, and count its effort."""
@@ -104,11 +105,14 @@ class Repairer:
         It stops when `tries` single moves of each kind have failed.
         """
         for _ in range(10 + 2 * len(fit.gaussians.weights)):
-            moves = _Moves(self, fit, tries)
-            better = (new for start in moves if self.improves(new := self.climb(start, fit), fit))
-            if (found := next(better, None)) is None:
+            base, moves = fit, _Moves(self, fit, tries)
+            for start in moves:
+                if self.improves(moved := self.climb(start, fit), fit):
+                    fit = moved
+                    if self.improves(fit, base, self.real_gain):
+                        break  # The other moves are out of date.
+            if fit is base or not (self.eager or self.improves(fit, base, self.real_gain)):
                 break
-            fit = found
         return fit, moves.verdict
 
     def merges(self, fit: Fit, overlaps: Array) -> list[Merge]:
@@ -125,8 +129,8 @@ class _Moves:
     def __init__(self, repairer: Repairer, fit: Fit, tries: int) -> None:
         self.repairer, self.gaussians, self.tries = repairer, fit.gaussians, tries
         self.sample = repairer.evidence(fit.gaussians)
-        labels, overlaps = survey(self.sample, fit.gaussians, repairer.rng)
-        self.splitter = Splitter(self.sample, labels, fit.gaussians, repairer.model)
+        self.labels, overlaps = survey(self.sample, fit.gaussians, repairer.rng)
+        self.splitter = Splitter(self.sample, self.labels, fit.gaussians, repairer.model)
         self.splits = self.splitter.quick()
         repairer.spent += self.splitter.effort
         merges = repairer.merges(fit, overlaps)
@@ -142,14 +146,17 @@ class _Moves:
             self.verdict = Verdict.SETTLED
 
     def __iter__(self) -> Iterator[Gaussians]:
+        family, d = self.repairer.model.family, self.sample.shape[1]
+        fewest = self.gaussians.weights.min() * self.repairer.rows.total_weight
+        if self.verdict is not Verdict.DOUBTFUL and family.dense and fewest < 10 * d:
+            yield from self._shaken()
         if self.verdict is Verdict.IMPERFECT:
             yield from self._from([s for s in self.splits if s.gain > self.bar], self.tries)
         elif self.verdict is Verdict.DOUBTFUL:
             yield from self._from([s for s in self.splits if s.gain > self.chance], 1)
-            if self.repairer.thorough and self.repairer.eager:
-                splits = self.splitter.thorough(self.splits, self.repairer.rng)
-                yield from self._from(splits, self.tries)
-                self.repairer.spent += 10 * self.splitter.effort
+            for long_shots in (self._reborn, self._refined, self._shaken):
+                if self.repairer.thorough and self.repairer.eager:
+                    yield from long_shots()
 
     def _from(self, splits: list[Split], tries: int) -> Iterator[Gaussians]:
         """Yield the moves that promise a real gain, and then long shots."""
@@ -163,12 +170,36 @@ class _Moves:
                 yield self._move([split])
 
     def _move(self, splits: list[Split]) -> Gaussians:
-        """Make the splits, let EM spread their effect, and merge back to as many components."""
-        repairer, model = self.repairer, self.repairer.model
-        grown = apply_splits(self.gaussians, splits, model)
-        fit = repairer.run(grown, max(repairer.tol, 1e-3), 5)
+        grown = apply_splits(self.gaussians, splits, self.repairer.model)
+        # Undoing the only split would test nothing.
+        twins = {splits[0].component, len(self.gaussians.weights)} if len(splits) == 1 else set()
+        return self._shrunk(grown, 5, twins)
+
+    def _reborn(self) -> Iterator[Gaussians]:
+        repairer, count = self.repairer, min(1 + len(self.gaussians.weights) // 3, 5)
+        weights, means = propose_births(self.sample, self.labels, self.gaussians, repairer.rng)
+        repairer.spent += 2 * self.splitter.effort
+        grown = apply_births(self.gaussians, weights[:count], means[:count], repairer.model)
+        yield self._shrunk(grown, 12, set())
+
+    def _refined(self) -> Iterator[Gaussians]:
+        splits = self.splitter.thorough(self.splits, self.repairer.rng)
+        yield from self._from(splits, self.tries)
+        self.repairer.spent += 10 * self.splitter.effort
+
+    def _shaken(self) -> Iterator[Gaussians]:
+        """Pull the covariances halfway to the pooled one.
+
+        In many dimensions a row shapes its component so much that EM never lets it leave.
+        """
+        if not (old := self.gaussians).shared:
+            yield Gaussians.factor(old.weights, old.means, (old.covariances + old.pooled()) / 2)
+
+    def _shrunk(self, grown: Gaussians, steps: int, spared: set[int]) -> Gaussians:
+        """Let EM spread the effect of new components, and merge back to as many as before."""
+        repairer = self.repairer
+        fit = repairer.run(grown, max(repairer.tol, 5e-3 / steps**2), steps)
         merges = repairer.merges(fit, survey(self.sample, fit.gaussians, repairer.rng)[1])
-        if len(splits) == 1:  # Undoing the only split would test nothing.
-            twins = {splits[0].component, len(self.gaussians.weights)}
-            merges = [merge for merge in merges if not {merge.first, merge.second} <= twins]
-        return apply_merges(fit.gaussians, disjoint(merges)[: len(splits)], model)
+        merges = disjoint([merge for merge in merges if not {merge.first, merge.second} <= spared])
+        surplus = len(grown.weights) - len(self.gaussians.weights)
+        return apply_merges(fit.gaussians, merges[:surplus], repairer.model)

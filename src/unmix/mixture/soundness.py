@@ -78,12 +78,17 @@ def _flatness_gain(fit: Fit, model: Model) -> float:
     if not fit.pinned.any():
         return 0.0
     gaussians, variance = fit.gaussians, model.columns.variance
-    reference = np.where(variance > 0, variance, variance.mean() or 1.0)
-    values = gaussians.each(relative_variances(gaussians.covariances, reference))
-    rank = np.arange(len(variance))
-    allowed = np.where(rank < fit.pinned.min(), _SHARED_FLATNESS, 1.0)
-    gains = np.log(np.maximum(allowed / np.maximum(values, 1e-30), 1)) / 2
-    return float(gaussians.weights @ (gains * (rank < fit.pinned[:, None])).sum(axis=1))
+    rank, shared = np.arange(len(variance)), fit.pinned.min()
+
+    def gain(reference: Array, counted: Array) -> float:
+        values = gaussians.each(relative_variances(gaussians.covariances, reference))
+        return float(gaussians.weights @ (-np.log(values.clip(1e-30, 1)) * counted).sum(axis=1)) / 2
+
+    overall = _SHARED_FLATNESS * np.where(variance > 0, variance, variance.mean() or 1.0)
+    (pooled,) = diagonals(gaussians.pooled()[None])
+    return gain(overall, rank < shared) + gain(
+        pooled, (shared <= rank) & (rank < fit.pinned[:, None])
+    )
 
 
 def check_collapse(fit: Fit, model: Model, n: float) -> Check:
