@@ -1,4 +1,4 @@
-"""Starts in scikit-learn's form, shared by the mixture benchmarks."""
+"""How the mixture benchmarks start and run the peers."""
 
 import numpy as np
 
@@ -32,3 +32,42 @@ def start_from_labels(X, labels, kind):
         np.array([np.cov(part, rowvar=False, bias=True) + ridge for part in parts]),
     )
     return start_from_mixture(mixture, kind)
+
+
+def pomegranate_steps(X, truth, kind, batch, count):
+    """Take `count` EM steps from the truth, summarising `batch` rows at a time."""
+    import torch
+    from pomegranate.distributions import Normal
+    from pomegranate.gmm import GeneralMixtureModel
+
+    def tensor(array):
+        return torch.from_numpy(array.astype(X.dtype))
+
+    covariances = truth.covariances if kind == "full" else truth.covariances.diagonal(0, 1, 2)
+    normals = [
+        Normal(tensor(mean), tensor(covariance), kind, check_data=False)
+        for mean, covariance in zip(truth.means, covariances, strict=True)
+    ]
+    model = GeneralMixtureModel(normals, check_data=False)
+    for _ in range(count):
+        for rows in torch.from_numpy(X).split(batch):
+            model.summarize(rows)
+        model.from_summaries()
+
+
+def torchgmm_steps(X, truth, kind, batch, count):
+    """Take `count` EM steps from the true means, on batches of `batch` rows."""
+    import torch
+    from torchgmm.bayes import GaussianMixture
+
+    trainer = {"accelerator": "cpu", "precision": 8 * X.itemsize, "enable_progress_bar": False}
+    trainer |= {"max_epochs": count, "enable_model_summary": False}
+    model = GaussianMixture(
+        len(truth.weights),
+        covariance_type=kind,
+        init_means=torch.from_numpy(truth.means),
+        convergence_tolerance=0,
+        batch_size=batch,
+        trainer_params=trainer,
+    )
+    assert model.fit(torch.from_numpy(X)).num_iter_ == count

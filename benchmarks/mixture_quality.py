@@ -11,12 +11,12 @@ import warnings
 from collections import defaultdict
 
 import numpy as np
+from mixture_peers import start_from_labels, start_from_mixture
 from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.decomposition import PCA
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture as Peer
 
-from mixture_peers import start_from_labels, start_from_mixture
 from unmix import GaussianMixture
 from unmix.datasets import make_mixture, make_pancakes
 

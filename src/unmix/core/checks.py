@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import validate_data
 
 from unmix.core.rows import ArrayRows
 
@@ -19,6 +20,17 @@ TABLE: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite":
 def as_rows(X: ArrayLike, sample_weight: ArrayLike | None = None) -> ArrayRows:
     """Check a table of shape (n, d) and its weights, and return them as rows."""
     return weigh(check_array(X, input_name="X", **TABLE), sample_weight)
+
+
+def check_new_table(estimator: Any, X: Any, d: int) -> Any:
+    """Check a table for a fitted estimator of `d` columns, and return it as a float array."""
+    plain = type(X) is np.ndarray and X.dtype in TABLE["dtype"] and X.shape[1:] == (d,) and len(X)
+    if plain and not hasattr(estimator, "feature_names_in_"):
+        return X  # On a few rows, scikit-learn's checks would take longer than the prediction.
+    table = validate_data(estimator, X, reset=False, **TABLE)
+    if table.shape[1] != d:
+        raise ValueError(f"X has {table.shape[1]} features, but the model has {d}.")
+    return table
 
 
 def weigh(X: Any, sample_weight: ArrayLike | None) -> ArrayRows:

@@ -9,7 +9,7 @@ from unmix.core.arrays import Array
 from unmix.core.driver import Outcome, Slope, Visit, ascend
 from unmix.core.rows import Rows
 from unmix.mixture.floor import Floor, Model
-from unmix.mixture.gaussians import Gaussians, diagonals, scaled
+from unmix.mixture.gaussians import Gaussians, diagonals, gram, scaled
 from unmix.mixture.passes import FLOAT64, arithmetic, expect, log_likelihood
 
 # How far a mean may move in one step, in variances, before its sums lose too many digits.
@@ -41,12 +41,11 @@ class _EM:
 
     def slope(self, visit: Visit[Gaussians]) -> Slope:
         old, new = visit.state, visit.successor
-        moved, grown, W = new.means - old.means, new.covariances - old.covariances, old.whiteners
+        moved, grown = new.means - old.means, new.covariances - old.covariances
+        precisions = gram(old.whiteners)
         if old.dense:
-            precisions = W.transpose(0, 2, 1) @ W
             pull, swell = (precisions @ moved[:, :, None])[:, :, 0], precisions @ grown @ precisions
         else:
-            precisions = W * W
             pull, swell = precisions * moved, precisions * grown * precisions
         shares = np.ones(1) if old.shared else new.weights
         weights = np.maximum(old.weights, 1e-300)

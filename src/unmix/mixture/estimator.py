@@ -11,7 +11,15 @@ from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from unmix.core.arrays import Array
-from unmix.core.checks import TABLE, Seed, check_number, check_option, generator, weigh
+from unmix.core.checks import (
+    TABLE,
+    Seed,
+    check_new_table,
+    check_number,
+    check_option,
+    generator,
+    weigh,
+)
 from unmix.core.columns import describe, distinct_rows, require_finite
 from unmix.core.diagnosis import Diagnosis
 from unmix.core.driver import check_convergence
@@ -20,7 +28,15 @@ from unmix.core.rows import ArrayRows
 from unmix.core.threads import serial_blas
 from unmix.mixture.em import Fit, run_em
 from unmix.mixture.floor import Model
-from unmix.mixture.gaussians import FAMILIES, Gaussians, Mixture, reading_order
+from unmix.mixture.gaussians import (
+    FAMILIES,
+    Density,
+    Gaussians,
+    Mixture,
+    gram,
+    reading_order,
+    triangular,
+)
 from unmix.mixture.initial import METHODS, check_given, initial
 from unmix.mixture.passes import Output, log_likelihood, per_row
 from unmix.mixture.search import best_fit
@@ -210,13 +226,13 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         check_number("n_samples", n_samples, 1, integer=True)
         if not hasattr(self, "_stream"):
             self._stream = generator(self.random_state)
-        return self._gaussians().draw(n_samples, self._stream)
+        return self._density().draw(n_samples, self._stream)
 
     @property
     def mixture_(self) -> Mixture:
         """The parameters with a matrix for every component, whatever the covariance type."""
         check_is_fitted(self)
-        return self._gaussians().as_mixture()
+        return self._density().completed().as_mixture()
 
     def _check_parameters(self) -> None:
         for name, least in (("n_components", 1), ("max_iter", 0), ("n_init", 1), ("verbose", 0)):
@@ -268,7 +284,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
                 raise ValueError(
                     "With warm_start, n_components and covariance_type must not change."
                 )
-            return finish(self._gaussians())
+            return finish(self._density().completed())
         if self.init_params == "auto" and not given.count and not self.warm_start:
             fit = best_fit(rows, model, k, self.n_init - 1, generator(self.random_state), finish)
             return fit.take(reading_order(fit.gaussians.means, np.sqrt(model.columns.variance)))
@@ -284,7 +300,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
     def _store(self, fit: Fit, model: Model, rows: ArrayRows) -> None:
         gaussians, family, outcome = fit.gaussians, model.family, fit.outcome
         roots = gaussians.whiteners.swapaxes(1, -1) if family.dense else gaussians.whiteners
-        precisions = roots @ gaussians.whiteners if family.dense else roots**2
+        precisions = gram(gaussians.whiteners)
         # float32 attributes for float32 data, unless they would overflow.
         largest = max(gaussians.covariances.max(), precisions.max())
         dtype = rows.dtype if largest < 1e36 else np.float64
@@ -302,24 +318,22 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             (check_convergence(outcome), check_collapse(fit, model, rows.total_weight))
         )
 
-    def _gaussians(self) -> Gaussians:
+    def _density(self) -> Density:
         """Read the mixture from the public attributes, which users may have set by hand."""
         family, means = FAMILIES[self.covariance_type], np.asarray(self.means_, np.float64)
         roots = family.compact(self.precisions_cholesky_, means.shape[1])
-        return Gaussians.from_roots(np.asarray(self.weights_, np.float64), means, roots)
+        return Density(np.asarray(self.weights_, np.float64), means, triangular(roots))
 
     def _rows(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> ArrayRows:
-        check_is_fitted(self)
-        table = validate_data(self, X, reset=False, **TABLE)
-        if table.shape[1] != (d := np.shape(self.means_)[1]):
-            raise ValueError(f"X has {table.shape[1]} features, but means_ has {d}.")
-        return weigh(table, sample_weight)
+        if not hasattr(self, "means_"):
+            check_is_fitted(self, "means_")
+        return weigh(check_new_table(self, X, np.shape(self.means_)[1]), sample_weight)
 
     def _per_row(self, X: ArrayLike, output: Output) -> Array:
-        return per_row(self._rows(X), self._gaussians(), output)
+        return per_row(self._rows(X), self._density(), output)
 
     def _score(self, rows: ArrayRows) -> float:
-        score = log_likelihood(rows, self._gaussians())
+        score = log_likelihood(rows, self._density())
         if not np.isfinite(score):
             require_finite(rows)
             return -np.inf

@@ -102,7 +102,7 @@ class Floor:
             covariances = covariances.copy()
             covariances[low] += deficit @ deficit.transpose(0, 2, 1)
             whiteners[low] = whiten(covariances[low])
-        return Gaussians(weights, means, covariances, whiteners)
+        return Gaussians(weights, means, whiteners, covariances)
 
     def pinned(self, gaussians: Gaussians) -> Array:
         """Count the directions in which each component rests on the floor or the ridge."""

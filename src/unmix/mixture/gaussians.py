@@ -26,49 +26,31 @@ class Mixture:
 
 
 @dataclass(frozen=True)
-class Gaussians:
-    """A mixture as the algorithms hold it: compact, factored and in float64.
+class Density:
+    """What it takes to evaluate a mixture or draw from it, in float64.
 
     Attributes
     ----------
     weights : ndarray of shape (k,)
     means : ndarray of shape (k, d)
-    covariances : ndarray of shape (k, d, d), (1, d, d) or (k, d)
-        A matrix for each component, one for all, or the diagonals alone.
-    whiteners : ndarray of the same shape
-        Lower-triangular W with WᵀW the inverse covariance; NaN where there is none.
+    whiteners : ndarray of shape (k, d, d), (1, d, d) or (k, d)
+        Lower-triangular W with WᵀW the inverse covariance, or NaN where there is none. They are
+        *compact*: a matrix for each component, one for all, or the diagonals alone.
     """
 
     weights: Array
     means: Array
-    covariances: Array
     whiteners: Array
-
-    @classmethod
-    def factor(cls, weights: Array, means: Array, covariances: Array) -> Self:
-        """Add the whiteners to the other parameters."""
-        return cls(weights, means, covariances, whiten(covariances))
-
-    @classmethod
-    def from_roots(cls, weights: Array, means: Array, roots: Array) -> Self:
-        """Build a mixture from any U with U Uᵀ the precision, compact like the covariances."""
-        if roots.ndim == 2:
-            return cls(weights, means, roots**-2.0, roots)
-        if np.tril(roots, -1).any():
-            covariances = np.linalg.inv(roots @ roots.transpose(0, 2, 1))
-            return cls.factor(weights, means, covariances)
-        lower = np.array([dtrtri(root)[0].T for root in roots])
-        return cls(weights, means, lower @ lower.transpose(0, 2, 1), roots.transpose(0, 2, 1))
 
     @property
     def dense(self) -> bool:
         """Whether the covariances are matrices."""
-        return self.covariances.ndim == 3
+        return self.whiteners.ndim == 3
 
     @property
     def shared(self) -> bool:
         """Whether several components have one covariance."""
-        return len(self.covariances) < len(self.weights)
+        return len(self.whiteners) < len(self.weights)
 
     @property
     def definite(self) -> bool:
@@ -79,16 +61,16 @@ class Gaussians:
         """Give every component its entry of an array that has one for each covariance."""
         return np.broadcast_to(per_covariance, (len(self.weights), *per_covariance.shape[1:]))
 
-    def pooled(self) -> Array:
-        """Return the weighted mean of the covariances, of shape (d, d) or (d,)."""
-        return average(self.weights, self.covariances)
+    def precision_diagonals(self) -> Array:
+        """Return the diagonals of the inverse covariances, of shape (k, d) or (1, d)."""
+        W = self.whiteners
+        return np.asarray(np.einsum("kab,kab->kb", W, W) if self.dense else W * W)
 
-    def take(self, order: Array) -> Self:
-        """Return the components at these indices, with their weights unchanged."""
-        own = slice(None) if self.shared else order
-        return type(self)(
-            self.weights[order], self.means[order], self.covariances[own], self.whiteners[own]
-        )
+    def completed(self) -> "Gaussians":
+        """Add the covariances."""
+        W = self.whiteners
+        roots = np.array([dtrtri(each.T)[0] for each in W]) if self.dense else 1 / W
+        return Gaussians(self.weights, self.means, W, gram(roots))
 
     def draw(self, n: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Return n random rows (n, d) and their components (n,), in the components' order."""
@@ -99,9 +81,53 @@ class Gaussians:
             part[:] = mean + (part @ dtrtri(W.T)[0] if self.dense else part / W)
         return X, np.repeat(np.arange(len(counts)), counts)
 
+
+@dataclass(frozen=True)
+class Gaussians(Density):
+    """A mixture as the algorithms hold it.
+
+    Attributes
+    ----------
+    covariances : ndarray
+        Compact, like the whiteners.
+    """
+
+    covariances: Array
+
+    @classmethod
+    def factor(cls, weights: Array, means: Array, covariances: Array) -> Self:
+        """Add the whiteners to the other parameters."""
+        return cls(weights, means, whiten(covariances), covariances)
+
+    def pooled(self) -> Array:
+        """Return the weighted mean of the covariances, of shape (d, d) or (d,)."""
+        return average(self.weights, self.covariances)
+
+    def take(self, order: Array) -> Self:
+        """Return the components in another order."""
+        own = slice(None) if self.shared else order
+        return type(self)(
+            self.weights[order], self.means[order], self.whiteners[own], self.covariances[own]
+        )
+
     def as_mixture(self) -> Mixture:
         """Spell every covariance out as a matrix."""
         return Mixture(self.weights, self.means, self.each(matrices(self.covariances)).copy())
+
+
+def gram(factors: Array) -> Array:
+    """Return WᵀW for compact W: the precisions, if these are whiteners."""
+    return np.asarray(factors.transpose(0, 2, 1) @ factors if factors.ndim == 3 else factors**2)
+
+
+def triangular(roots: Array) -> Array:
+    """Return the whiteners for any compact U with U Uᵀ the precision."""
+    if roots.ndim == 2:
+        return roots
+    index = np.arange(roots.shape[1])
+    if not roots[:, index[:, None] > index].any():
+        return roots.transpose(0, 2, 1)
+    return whiten(np.linalg.inv(roots @ roots.transpose(0, 2, 1)))
 
 
 def diagonals(covariances: Array) -> Array:

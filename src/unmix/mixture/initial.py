@@ -12,7 +12,7 @@ from unmix.core.rows import ArrayRows
 from unmix.mixture.clustering import nearest
 from unmix.mixture.em import require_definite
 from unmix.mixture.floor import Floor, Model
-from unmix.mixture.gaussians import Family, Gaussians, whiten
+from unmix.mixture.gaussians import Family, Gaussians, gram, whiten
 from unmix.mixture.passes import summarise
 from unmix.mixture.starts import from_labels, groups
 
@@ -69,7 +69,7 @@ def check_given(
         if np.isnan(W).any() or (family.dense and not _symmetric(inverses)):
             need = "symmetric, positive-definite" if family.dense else "positive"
             raise ValueError(f"precisions_init should be {need}.")
-        covariances = W.transpose(0, 2, 1) @ W if family.dense else W * W
+        covariances = gram(W)
     return Given(shares, _shaped("means", means, (k, d)), covariances)
 
 

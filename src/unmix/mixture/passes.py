@@ -9,7 +9,7 @@ import numpy as np
 from unmix.core.arrays import Array
 from unmix.core.columns import NO_WEIGHTS, require_finite
 from unmix.core.rows import Rows, frozen
-from unmix.mixture.gaussians import Gaussians, average, diagonals, scaled, squares
+from unmix.mixture.gaussians import Density, average, diagonals, scaled, squares
 from unmix.mixture.kernels import GRAM_STEP, WHITEN_STEP, pack, sweep
 
 FLOAT64 = np.dtype(np.float64)
@@ -36,7 +36,7 @@ class Statistics(NamedTuple):
     scatter: Array
 
 
-def arithmetic(gaussians: Gaussians, dtype: np.dtype[Any]) -> np.dtype[Any]:
+def arithmetic(gaussians: Density, dtype: np.dtype[Any]) -> np.dtype[Any]:
     """Return the data's float type, or float64 where float32 would lose too many digits."""
     if dtype == FLOAT64:
         return dtype
@@ -45,7 +45,7 @@ def arithmetic(gaussians: Gaussians, dtype: np.dtype[Any]) -> np.dtype[Any]:
         scales.min() > 1e-12
         and scales.max() < 1e12
         and (np.abs(gaussians.means) * scales).max() < 2000
-        and (diagonals(gaussians.covariances) * scales**2).max() < 1000
+        and (gaussians.precision_diagonals() / scales**2).max() < 1000
     )
     return dtype if fits else FLOAT64
 
@@ -55,7 +55,7 @@ class Evaluator:
 
     Parameters
     ----------
-    gaussians : Gaussians
+    gaussians : Density
     dtype : numpy.dtype
         The float type of the arithmetic.
 
@@ -65,7 +65,7 @@ class Evaluator:
         Operations for each row.
     """
 
-    def __init__(self, gaussians: Gaussians, dtype: np.dtype[Any]) -> None:
+    def __init__(self, gaussians: Density, dtype: np.dtype[Any]) -> None:
         k, d = gaussians.means.shape
         means, scales = gaussians.means, gaussians.whiteners
         stages = len(scales) if gaussians.dense else 0
@@ -85,7 +85,7 @@ class Evaluator:
             np.ascontiguousarray(array, dtype)
             for array in (centres, packed, means, scales, constants - top)
         ]
-        self.gaussians, self.dtype = gaussians, dtype
+        self.dtype = dtype
         self.cost = stages * (d + 4) ** 2 + 4 * means.size + 40 * k
         self.unused = {
             "cutoffs": np.zeros(k, dtype),
@@ -116,7 +116,7 @@ class Evaluator:
         return valid
 
 
-def log_likelihood(rows: Rows, gaussians: Gaussians) -> float:
+def log_likelihood(rows: Rows, gaussians: Density) -> float:
     """Return the weighted mean log-density of the rows."""
     evaluator = Evaluator(gaussians, arithmetic(gaussians, rows.dtype))
     (total,) = rows.reduce(lambda X, weights: (evaluator.run(X, weights),), evaluator.cost)
@@ -126,7 +126,7 @@ def log_likelihood(rows: Rows, gaussians: Gaussians) -> float:
     return float(total / rows.total_weight + evaluator.offset)
 
 
-def per_row(rows: Rows, gaussians: Gaussians, output: Output) -> Array:
+def per_row(rows: Rows, gaussians: Density, output: Output) -> Array:
     """Return each row's log-density (n,), most likely component (n,) or probabilities (n, k).
 
     Raises
@@ -152,7 +152,7 @@ def per_row(rows: Rows, gaussians: Gaussians, output: Output) -> Array:
 
 
 def expect(
-    rows: Rows, gaussians: Gaussians, origins: Array, dtype: np.dtype[Any]
+    rows: Rows, gaussians: Density, origins: Array, dtype: np.dtype[Any]
 ) -> tuple[float, Statistics]:
     """Take the E-step, and return the mean log-likelihood and the statistics.
 

@@ -36,10 +36,13 @@ class Race:
     def run(self, holder: Gaussians | None, extra_starts: int) -> tuple[Fit, Verdict]:
         """Race the starts against one another and `holder`, then `extra_starts` random ones."""
         judge, starts = self.judge, self.starts
+        leader = judge.climb(holder) if holder else None
+        if leader and judge.verdict(leader) is Verdict.SETTLED:
+            return leader, Verdict.SETTLED
         # On few rows a poor fit can pass every test, and there the stretched starts cost little.
         cheap = step_effort(judge.rows, judge.model, self.k) < 1e-3
         opening = chain(starts.first(), starts.stretched() if cheap else ())
-        winner = self._heat(opening, judge.climb(holder) if holder else None)
+        winner = self._heat(opening, leader)
         assert winner is not None
         judge.spent = 0.0  # The first round is no long shot.
         self.best, self.verdict = judge.repair(winner)

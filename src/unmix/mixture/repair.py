@@ -45,7 +45,7 @@ class Repairer:
     k : int
     rng : numpy.random.Generator
     thorough : bool
-        Whether doubts are to be resolved here, by refined splits and more long shots.
+        Whether doubts are to be resolved here, by more long shots and closer ranking.
     """
 
     def __init__(
@@ -115,6 +115,10 @@ class Repairer:
                 break
         return fit, moves.verdict
 
+    def verdict(self, fit: Fit) -> Verdict:
+        """Say what the moments say of a fit, without trying any move."""
+        return _Moves(self, fit, 0).verdict
+
     def merges(self, fit: Fit, overlaps: Array) -> list[Merge]:
         """Return the ways to lose a component, beginning with those that have collapsed."""
         n = self.rows.total_weight
@@ -154,8 +158,9 @@ class _Moves:
             yield from self._from([s for s in self.splits if s.gain > self.bar], self.tries)
         elif self.verdict is Verdict.DOUBTFUL:
             yield from self._from([s for s in self.splits if s.gain > self.chance], 1)
-            for long_shots in (self._reborn, self._refined, self._shaken):
-                if self.repairer.thorough and self.repairer.eager:
+            kinds = (self._reborn, self._refined, self._shaken)
+            for long_shots in kinds if self.repairer.thorough else [self._refined]:
+                if self.repairer.eager:
                     yield from long_shots()
 
     def _from(self, splits: list[Split], tries: int) -> Iterator[Gaussians]:

@@ -58,8 +58,9 @@ def optimism(counts: Array, family: Family, d: int) -> Array:
 def dithered(fit: Fit, model: Model) -> float:
     """Return the expected mean log-likelihood if rounded values were spread over their steps."""
     gaussians = fit.gaussians
-    precisions = (gaussians.whiteners**2).sum(axis=1) if gaussians.dense else gaussians.whiteners**2
-    loss = gaussians.weights @ gaussians.each(precisions @ model.rounding()) / 2
+    loss = (
+        gaussians.weights @ gaussians.each(gaussians.precision_diagonals() @ model.rounding()) / 2
+    )
     return float(fit.outcome.objective - loss)
 
 

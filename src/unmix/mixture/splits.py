@@ -154,7 +154,7 @@ class Splitter:
         counts = self.counts[self.parts[j]]
         rows, n = ArrayRows(self.X[self.parts[j]], counts / counts.mean()), len(counts)
         if self.family.shared:  # The covariance is not this component's to change.
-            fixed = self.gaussians.covariances, self.gaussians.whiteners
+            fixed = self.gaussians.whiteners, self.gaussians.covariances
             whole = Gaussians(np.ones(1), halves.weights[None] @ halves.means, *fixed)
             for _ in range(_STEPS):
                 halves = Gaussians(halves.weights, halves.means, *fixed)
