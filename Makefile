@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test lint
 
 demo: .venv/.has-unmix
 	$(BIN)/unmix mixture examples/penguins.csv -k 3

@@ -189,3 +189,15 @@ def test_integer_weights_equal_repeated_rows(X, covariance_type):
         weighted, GaussianMixture(3, **options).fit(X, sample_weight=counts * 1e-200), 1e-5
     )
     assert weighted.bic(X, sample_weight=counts) == pytest.approx(weighted.bic(repeated))
+
+
+@quiet
+def test_stepping_with_warm_start_climbs_and_converges(X, covariance_type):
+    model = GaussianMixture(
+        3, covariance_type=covariance_type, warm_start=True, max_iter=1, tol=1e-7
+    )
+    scores = [model.fit(X).lower_bound_]
+    while not model.converged_ and len(scores) < 600:
+        scores.append(model.fit(X).lower_bound_)
+    assert model.converged_
+    assert np.all(np.diff(scores) >= 0)

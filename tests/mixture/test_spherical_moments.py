@@ -71,3 +71,10 @@ def test_it_says_why_it_cannot():
         hsu_kakade(np.vstack([np.eye(4), -np.eye(4)]), 3)
     with pytest.raises(ValueError, match="infinity"):
         hsu_kakade(np.vstack([X, [np.inf, 0, 0]]), 2)
+
+
+def test_means_on_a_line_are_refused():
+    X = np.random.default_rng(0).standard_normal((30_000, 6))
+    X[:, 0] += 6 * (np.arange(len(X)) % 3)
+    with pytest.raises(ValueError, match="must span 2 directions, but the covariance shows 1"):
+        hsu_kakade(X, 3)

@@ -33,15 +33,20 @@ class Columns:
 
 
 @jit
-def _sums(X: Array, weights: Array, origin: Array) -> tuple[Array, Array]:
-    first, second = np.zeros(len(origin)), np.zeros(len(origin))
+def _sums(X: Array, weights: Array, origin: Array) -> tuple[Array, Array, Array]:
+    """Return Σ w u, Σ w u² and the least |u| above zero, for u = x − origin."""
+    first, second, least = np.zeros(len(origin)), np.zeros(len(origin)), np.zeros(len(origin))
+    for a in range(len(origin)):
+        least[a] = np.inf
     for i in range(len(X)):
         weight = weights[i] if len(weights) else 1.0
         for a in range(len(origin)):
             u = X[i, a] - origin[a]
             first[a] += weight * u
             second[a] += weight * u * u
-    return first, second
+            gap = abs(u) if weight * u != 0 else np.inf
+            least[a] = gap if gap < least[a] else least[a]
+    return first, second, least
 
 
 def describe(rows: Rows) -> Columns:
@@ -56,12 +61,14 @@ def describe(rows: Rows) -> Columns:
     ordered = np.sort(peek.X.T)
     origin = ordered[:, peek.shape[0] // 2].copy()
     with np.errstate(all="ignore"):
-        first, second = rows.reduce(
-            lambda X, w: _sums(X, NO_WEIGHTS if w is None else w, origin), 16 * rows.shape[1]
+        first, second, least = rows.reduce(
+            lambda X, w: _sums(X, NO_WEIGHTS if w is None else w, origin),
+            16 * rows.shape[1],
+            lambda a, b: (a[0] + b[0], a[1] + b[1], np.minimum(a[2], b[2])),
         )
         shift = first / rows.total_weight
         variance = np.maximum(second / rows.total_weight - shift**2, 0)
-    varies = (ordered[:, 0] != ordered[:, -1]) | (variance != 0)
+    varies = np.isfinite(least)
     unusable = ~(variance <= _WIDEST**2) | (varies & (variance < _WIDEST**-2))
     if unusable.any():
         require_finite(rows)
@@ -69,11 +76,15 @@ def describe(rows: Rows) -> Columns:
             f"The spread of column {np.argmax(unusable)} of X is outside 1e-120 to 1e120, "
             "so its variance cannot be represented. Change its units."
         )
-    return Columns(origin + shift, variance, _rounding_steps(ordered, peek))
+    steps = np.minimum(_rounding_steps(ordered, peek), least)  # Rare values count too.
+    return Columns(origin + shift, variance, np.where(varies, steps, 0))
 
 
 def _rounding_steps(ordered: Array, peek: ArrayRows) -> Array:
-    """Return each column's least gap if all its gaps are multiples of that, else zero."""
+    """Return each column's least gap if all its gaps are multiples of that, else zero.
+
+    It is infinite for a column without gaps.
+    """
     if peek.total_weight < 20:  # Too few rows to tell a grid from clusters.
         return np.zeros(len(ordered))
     gaps = np.diff(ordered)
@@ -81,7 +92,7 @@ def _rounding_steps(ordered: Array, peek: ArrayRows) -> Array:
     with np.errstate(over="ignore", invalid="ignore"):
         multiples = gaps / least[:, None]
         on_grid = (np.abs(multiples - np.rint(multiples)) <= 0.005 * multiples).all(axis=1)
-    return np.where(on_grid & np.isfinite(least), least, 0.0)
+    return np.where(on_grid, least, 0.0)
 
 
 def require_finite(rows: Rows) -> None:

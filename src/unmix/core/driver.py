@@ -89,7 +89,7 @@ class _Accelerator:
 
     def __init__(self) -> None:
         self.pairs: deque[tuple[Array, Array, Array, float]] = deque(maxlen=_MEMORY)
-        self.gains = [math.inf]
+        self.gains: list[float] = []
         self.previous: Slope | None = None
         self.stretch = 1.0
         self.failures = self.pause = 0
@@ -106,7 +106,7 @@ class _Accelerator:
             leap += (shares.pop() - turned @ leap / curvature) * moved
         expected = 0.5 * float(slope.gradient @ leap)
         # The expected gain misses slow directions not yet met, and a long run has many of them.
-        recent = sum(self.gains[-2 - len(self.gains) // 8 :])
+        recent = sum(self.gains[-2 - len(self.gains) // 8 :]) if self.gains else math.inf
         remaining = min(_SLOWEST * plain, max(expected, plain, recent))
         self.pause -= 1
         if plain > _NEAR or expected <= plain / 2:
@@ -196,8 +196,11 @@ def ascend(
                 there = _leap(problem, here, slope, leap)
                 accelerator.note(there is not None)
         state, here = there.state if there else here.successor, there
-    objective = here.objective if here else _finite(problem.objective(state))
-    return Outcome(state, objective, tuple(history), remaining, False)
+    if not (tol and max_iter):
+        return Outcome(state, _finite(problem.objective(state)), tuple(history), remaining, False)
+    here = here or problem.visit(state)  # The last step may have arrived.
+    objective, (_, remaining) = _finite(here.objective), accelerator.advise(problem.slope(here))
+    return Outcome(state, objective, tuple(history), remaining, remaining < tol)
 
 
 def _finite(objective: float) -> float:

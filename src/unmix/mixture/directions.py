@@ -4,6 +4,7 @@ Throughout, `Y` has shape (n, d) and mean zero, and `shares` (n,) are weights th
 """
 
 import numpy as np
+from scipy.special import ndtri
 
 from unmix.core.arrays import Array
 
@@ -23,6 +24,14 @@ def signed(U: Array) -> Array:
 def squared_norms(Y: Array) -> Array:
     """Return |y|² for each row."""
     return np.asarray(np.einsum("ia,ia->i", Y, Y))
+
+
+def concentration(Z: Array) -> Array:
+    """Return how many times narrower each standardised column is than a Gaussian, by entropy."""
+    gaps = np.diff(np.sort(Z.T)[:, np.linspace(0, len(Z) - 1, 41).astype(int)[1:-1]])
+    # Those of a Gaussian's quantiles stand in for its entropy, with the same bias.
+    usual = np.diff(ndtri(np.linspace(0, 1, 41)[1:-1]))
+    return np.asarray(np.exp(-np.log(np.maximum(gaps, 1e-9) / usual).mean(axis=1)))
 
 
 def skew_direction(Y: Array, shares: Array) -> Array:

@@ -158,7 +158,8 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         X : array-like of shape (n_samples, n_features)
         y : ignored
         sample_weight : array-like of shape (n_samples,), optional
-            Non-negative. A row of weight 3 counts as three rows.
+            Non-negative. A row of weight 3 counts as three rows. Weights that average less
+            than one are scaled up to one, here and in `bic` and `aic`.
 
         Returns
         -------

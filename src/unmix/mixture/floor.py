@@ -36,9 +36,10 @@ class Model:
     floored: bool = True
     cushioned: bool = False
 
-    def rounding(self, share: float = 1 / 12) -> Array:
-        """Return a share of each column's squared step (d,): by default, rounding's variance."""
-        return np.asarray(np.minimum(share * self.columns.step**2, self.columns.variance))
+    @property
+    def rounding(self) -> Array:
+        """The variance that rounding added to each column, of shape (d,)."""
+        return np.asarray(np.minimum(self.columns.step**2 / 12, self.columns.variance))
 
 
 class Floor:
@@ -59,8 +60,10 @@ class Floor:
         self.model = model
         self.constant = columns.variance == 0
         resolution = np.maximum(1e-24 * columns.variance, np.spacing(columns.mean) ** 2)
-        self.least = np.maximum(model.rounding(), resolution)
-        self.cushion = np.maximum(self.least, model.rounding(_CUSHION * model.cushioned))
+        rounding = _CUSHION * columns.step**2 if model.cushioned else model.rounding
+        self.least = np.maximum(rounding, resolution)
+        # To rest on a floor as high as a rare flag's whole variance is no collapse.
+        self.low = np.maximum(model.rounding * (model.rounding < columns.variance), resolution)
         self.level = np.full(len(self.least), np.inf)
 
     def variances(self, weights: Array, covariances: Array, least: Array) -> Array:
@@ -74,7 +77,9 @@ class Floor:
         self.level = np.where(level < self.level / 4, level, self.level)
         # A component far tighter than the rest is not held up by them.
         floor = np.maximum(np.minimum(self.level, _OF_OWN * own), least)
-        return self.model.family.constrain(weights, floor) if self.model.family.round else floor
+        if self.model.family.round and not self.constant.all():
+            floor[:] = floor[:, ~self.constant].min(axis=1, keepdims=True)
+        return np.asarray(floor)
 
     def build(self, weights: Array, means: Array, scatter: Array) -> Gaussians:
         """Take the M-step: constrain the scatter, raise it to the floor and add the ridge."""
@@ -90,7 +95,7 @@ class Floor:
         """Raise covariances to the floor, if the model has one."""
         if not self.model.floored:
             return Gaussians.factor(weights, means, covariances)
-        floor = self.variances(weights, covariances, self.cushion)
+        floor = self.variances(weights, covariances, self.least)
         if covariances.ndim == 2:
             return Gaussians.factor(weights, means, np.maximum(covariances, floor))
         whiteners = whiten(covariances)
@@ -106,7 +111,7 @@ class Floor:
 
     def pinned(self, gaussians: Gaussians) -> Array:
         """Count the directions in which each component rests on the floor or the ridge."""
-        floor = self.variances(gaussians.weights, gaussians.covariances, self.least)
+        floor = self.variances(gaussians.weights, gaussians.covariances, self.low)
         floor = 1.01 * (floor + self.model.ridge)
         if not gaussians.dense:
             return np.asarray((gaussians.covariances <= floor).sum(axis=1))

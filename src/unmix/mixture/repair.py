@@ -13,11 +13,12 @@ from unmix.mixture.em import Fit, run_em, step_effort
 from unmix.mixture.floor import Model
 from unmix.mixture.gaussians import Gaussians
 from unmix.mixture.merges import Merge, apply_merges, chance, disjoint, propose_merges, survey
-from unmix.mixture.soundness import collapsed, merit, optimism
+from unmix.mixture.soundness import collapsed, isolation, merit, optimism
 from unmix.mixture.splits import Split, Splitter, apply_splits
 
 #: Fits whose merits differ by less, in nats a row, count as the same optimum.
 SAME = 5e-5
+_FAR = 30  # Standard deviations.
 _STAGE = "splitting and merging"
 
 
@@ -122,8 +123,10 @@ class Repairer:
     def merges(self, fit: Fit, overlaps: Array) -> list[Merge]:
         """Return the ways to lose a component, beginning with those that have collapsed."""
         n = self.rows.total_weight
-        broken = np.flatnonzero(collapsed(fit, self.model, n)).tolist()
-        drops = [Merge(j, j, -np.inf, True) for j in broken]
+        broken = collapsed(fit, self.model, n)
+        if broken.any():  # One that holds a far outlier would only collapse another in its place.
+            broken &= isolation(fit) < _FAR
+        drops = [Merge(j, j, -np.inf, True) for j in np.flatnonzero(broken).tolist()]
         return drops + propose_merges(fit.gaussians, overlaps, self.model, n)
 
 

@@ -1,7 +1,7 @@
 """The default fit: race starts on a sample, repair the best, and finish on all the rows."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import partial
 
 import numpy as np
@@ -35,9 +35,16 @@ def best_fit(
     `extra_starts` random starts join those that the search would try by itself.
     """
     cushioned = replace(model, floored=True, cushioned=True)
-    start = _search(rows, cushioned, k, extra_starts, rng)
-    fit = finish(start, model)
-    if model.floored and fit.pinned.any() and model.columns.step.any():
+    start, verdict = _search(rows, cushioned, k, extra_starts, rng)
+    fit, (_, variance, step) = finish(start, model), astuple(model.columns)
+    if verdict is Verdict.DOUBTFUL and (variance < 0.7 * step**2).any():
+        # Nothing else called for k components, so a column of two or three levels may.
+        bare, _ = _search(rows, replace(cushioned, cushioned=False), k, 0, rng)
+        levels = finish(bare, model)
+        luck = model.family.n_parameters(2, len(step)) / rows.total_weight
+        if levels.pinned.all() and dithered(levels, model) > dithered(fit, model) - luck:
+            return levels
+    if model.floored and fit.pinned.any() and step.any():
         # Without its cushion, a spare component slides onto one level of a rounded column.
         fit = max(fit, finish(start, cushioned), key=lambda each: dithered(each, model))
     return fit
@@ -45,28 +52,32 @@ def best_fit(
 
 def _search(
     rows: Rows, model: Model, k: int, extra_starts: int, rng: np.random.Generator
-) -> Gaussians:
-    """Return a mixture close to the best optimum that can be found."""
+) -> tuple[Gaussians, Verdict]:
+    """Return a mixture close to the best optimum that can be found, and the verdict on it."""
     size = _sample_size(model, k, rows.shape[1])
     whole = rows.shape[0] <= 1.5 * size  # Leaving out only a few rows would save nothing.
     sample = _draw(rows, rows.shape[0] if whole else size, k, rng)
     n, d = sample.total_weight, rows.shape[1]
     if k == 1:
-        return from_labels(sample, model, np.zeros(sample.shape[0], np.int64), 1)
+        return from_labels(sample, model, np.zeros(sample.shape[0], np.int64), 1), Verdict.SETTLED
     if len(distinct_rows(rows, k + 1)) == k:
-        return from_labels(sample, model, np.unique(sample.X, axis=0, return_inverse=True)[1], k)
+        return from_labels(
+            sample, model, np.unique(sample.X, axis=0, return_inverse=True)[1], k
+        ), Verdict.SETTLED
     family = model.family
     if family.dense and n < 1.5 * (d + k if family.shared else k * (d + 1)):
         # Some covariance must be singular, so likelihoods could not rank the candidates.
-        simple = _search(rows, replace(model, family=FAMILIES["diag"]), k, extra_starts, rng)
-        return from_labels(sample, model, per_row(sample, simple, "labels"), k)
+        simple, verdict = _search(
+            rows, replace(model, family=FAMILIES["diag"]), k, extra_starts, rng
+        )
+        return from_labels(sample, model, per_row(sample, simple, "labels"), k), verdict
     whole = whole or sample.shape[0] < size  # The rest may have no weight.
     if whole and sample.X.size <= 100_000:
         sample = _canonical(sample)
     judge = Repairer(sample, _always(sample), model, k, rng, thorough=whole)
     best, verdict = Race(judge, sample, k).run(None, extra_starts)
     if whole:
-        return best.gaussians
+        return best.gaussians, verdict
     sound, _ = judge.merit(best)
     del judge, sample
     room = max(_SAMPLE_BYTES // (8 * d), size)
@@ -76,14 +87,15 @@ def _search(
         evidence = partial(_evidence, arena, 2 * room, rng)
         judge = Repairer(arena, evidence, model, k, rng, thorough=True)
         holder = best.gaussians if sound else None
-        best, _ = Race(judge, arena.sample(room, rng), k).run(holder, 0)
+        best, verdict = Race(judge, arena.sample(room, rng), k).run(holder, 0)
         if whole:
-            return best.gaussians
+            return best.gaussians, verdict
         del judge, arena, evidence
     judge = Repairer(
         rows, partial(_evidence, rows, min(4 * size, room), rng), model, k, rng, thorough=False
     )
-    return judge.repair(judge.climb(best.gaussians), tries=2)[0].gaussians
+    best, verdict = judge.repair(judge.climb(best.gaussians), tries=2)
+    return best.gaussians, verdict
 
 
 def _always(sample: ArrayRows) -> Callable[[Gaussians], ArrayRows]:

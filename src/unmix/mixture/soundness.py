@@ -16,6 +16,7 @@ from unmix.mixture.gaussians import Family, Gaussians, diagonals, whiten
 # When all components are flat in a direction, the flatness is taken to be real: it counts as this
 # share of the columns' variance.
 _SHARED_FLATNESS = 0.01
+_APART = 3  # Standard deviations, beyond which a flat component is a cluster of its own.
 _THIN = 3  # A component is thin where the pooled one is this many times as wide.
 
 
@@ -25,10 +26,27 @@ def too_few_rows(fit: Fit, model: Model, n: float) -> Array:
     return np.asarray(fit.gaussians.weights * n < least - 0.1)
 
 
+def isolation(fit: Fit) -> Array:
+    """Return how many standard deviations each mean lies from the nearest other component.
+
+    Components that are flat where others are not do not count as neighbours.
+    """
+    gaussians = fit.gaussians
+    nearest = np.full(len(fit.pinned), np.inf)
+    for j in np.flatnonzero(fit.pinned == fit.pinned.min()):
+        gaps, W = gaussians.means - gaussians.means[j], gaussians.each(gaussians.whiteners)[j]
+        distances = np.linalg.norm(gaps @ W.T if gaussians.dense else gaps * W, axis=1)
+        distances[j] = np.inf
+        nearest = np.minimum(nearest, distances)
+    return nearest
+
+
 def collapsed(fit: Fit, model: Model, n: float) -> Array:
-    """Mark the components that have too few rows, or that alone have shrunk to a point."""
-    point = (fit.pinned == fit.gaussians.means.shape[1]) & (fit.pinned > fit.pinned.min())
-    return np.asarray(too_few_rows(fit, model, n) | point)
+    """Mark the components that have too few rows, or lie flat inside one that is not flat."""
+    flat = fit.pinned > fit.pinned.min()
+    if flat.any():
+        flat &= isolation(fit) < _APART
+    return np.asarray(too_few_rows(fit, model, n) | flat)
 
 
 def merit(fit: Fit, model: Model, n: float) -> tuple[bool, float]:
@@ -58,9 +76,7 @@ def optimism(counts: Array, family: Family, d: int) -> Array:
 def dithered(fit: Fit, model: Model) -> float:
     """Return the expected mean log-likelihood if rounded values were spread over their steps."""
     gaussians = fit.gaussians
-    loss = (
-        gaussians.weights @ gaussians.each(gaussians.precision_diagonals() @ model.rounding()) / 2
-    )
+    loss = gaussians.weights @ gaussians.each(gaussians.precision_diagonals() @ model.rounding) / 2
     return float(fit.outcome.objective - loss)
 
 

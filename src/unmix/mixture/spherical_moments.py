@@ -60,14 +60,14 @@ def hsu_kakade(
 
 
 def from_moments(
-    rows: Rows, mean: Array, k: int, rng: np.random.Generator, steps: int = 200, tol: float = 1e-12
+    rows: Rows, mean: Array, k: int, rng: np.random.Generator, rough: bool = False
 ) -> Gaussians:
-    """Run the method on rows with the given mean; `steps` and `tol` end the tensor iteration.
+    """Run the method on rows with the given mean; a `rough` answer is only a start for EM.
 
     Centred means are never linearly independent. So the rows are projected on the k − 1
     directions that the means span, and given a constant last coordinate that has no noise.
     """
-    d = len(mean)
+    n, d = rows.shape
     if d < k:
         raise _too_few_dimensions(k, f"X has {d}")
 
@@ -79,13 +79,18 @@ def from_moments(
     rank = np.count_nonzero(values > 2e-15 * values[-1])
     if rank < k:
         raise _too_few_dimensions(k, f"X has {rank} that are neither constant nor dependent")
+    rank = rank if rank < n - 1 else d  # Directions that are empty for want of rows are not.
     values, vectors = values[::-1][:rank], vectors[:, ::-1][:, :rank]
     mean_variance = values[k - 1 :].mean()
     spread = values[: k - 1] - mean_variance
-    if (spread <= 1e-9 * mean_variance).any():
+    # Sampling scatters the eigenvalues of pure noise: by this much in theory, and as is seen.
+    ratio = (rank - k + 2) / n
+    chance = min((2 * ratio**0.5 + ratio) * mean_variance, 2 * (values[k - 1] - values[-1]))
+    shown = np.count_nonzero(spread > max(1e-9 * mean_variance, 0 if rough else chance))
+    if shown < k - 1:
         raise AssumptionError(
             f"The means of {k} components must span {k - 1} directions, but the covariance shows "
-            f"{np.count_nonzero(spread > 1e-9 * mean_variance)}. Lower k."
+            f"{shown} above its noise. Lower k, bring more rows, or use GaussianMixture."
         )
     whitener, quiet = vectors[:, : k - 1] / np.sqrt(spread), vectors[:, k - 1 :]
 
@@ -105,6 +110,7 @@ def from_moments(
         bias = np.outer(U**2 @ noise, m) + 2 * (U @ m)[:, None] * U * noise
         return np.asarray(third(U) - bias)
 
+    steps, tol = (30, 1e-3) if rough else (200, 1e-12)
     lambdas, factors = simultaneous_power(corrected, rng.standard_normal((k, k)), steps, tol)
     weights = 1 / np.maximum(lambdas**2, 1e-12)
     means = mean + (lambdas[:, None] * factors[:, :-1] * np.sqrt(spread)) @ vectors[:, : k - 1].T

@@ -14,7 +14,14 @@ from sklearn.utils.extmath import randomized_range_finder
 from unmix.core.arrays import Array
 from unmix.core.rows import ArrayRows
 from unmix.mixture.clustering import k_means, nearest, settle, ward
-from unmix.mixture.directions import kurtosis_directions, pursue, signed, skew_direction, unit
+from unmix.mixture.directions import (
+    concentration,
+    kurtosis_directions,
+    pursue,
+    signed,
+    skew_direction,
+    unit,
+)
 from unmix.mixture.floor import Floor, Model
 from unmix.mixture.gaussians import Gaussians
 from unmix.mixture.passes import summarise, tempered
@@ -59,11 +66,14 @@ class Starts:
         self.k, self.rng, self.weights = k, rng, sample.weights
         self.shares = sample.counts() / sample.total_weight
         self.family = model.family
-        variance = model.columns.variance
-        varies = variance > 0
+        varies = (sample.X != sample.X[0]).any(axis=0)
         Z = sample.X[:, varies]
         Z -= self.shares @ Z
-        Z /= np.sqrt(variance.max() if model.family.round else variance[varies])
+        spread = np.sqrt(np.einsum("i,ia,ia->a", self.shares, Z, Z))
+        Z /= spread.max() if model.family.round else spread
+        self.marked = (
+            None if model.family.round else self._marked(Z, model.columns.step[varies] / spread)
+        )
         if Z.shape[1] > _WIDEST + 2 * k:
             size, seed = min(_WIDEST // 2 + 2 * k, len(Z)), rng.integers(2**31)
             Z = Z @ randomized_range_finder(Z.T, size=size, n_iter=3, random_state=seed)
@@ -74,6 +84,8 @@ class Starts:
         """Yield the starts that every fit tries."""
         view = self._leading(np.eye(len(self.covariance)))
         yield settle(view, ward(view, self.k, self.rng))
+        if self.marked:
+            yield settle(self.marked, ward(self.marked, self.k, self.rng))
         yield from self._moments(view if self.family.round else self._leading(self._residual_scale))
 
     def stretched(self) -> Iterator[Array]:
@@ -119,9 +131,25 @@ class Starts:
             else:
                 yield nearest(view, k_means(view, self.k, self.rng))
 
+    def _marked(self, Z: Array, steps: Array) -> ArrayRows | None:
+        """Return the columns that show most structure by themselves, stretched by how much.
+
+        Standardising hides a few telling columns among many of noise. There is no such view if
+        the columns are all alike.
+        """
+        rows = self.rng.choice(len(Z), 2000, p=self.shares)
+        gains = concentration(Z[rows] + steps * self.rng.uniform(-0.5, 0.5, (len(rows), 1)))
+        if gains.max() < 1.12 * np.sort(gains)[(len(gains) - 1) // 2]:
+            return None
+        chosen = np.sort(np.argsort(-gains)[: self.k + _SPARE])
+        stretch = (gains * np.minimum(gains, 3))[chosen]
+        return ArrayRows(
+            np.ascontiguousarray(Z[:, chosen] * (stretch / stretch.max())), self.weights
+        )
+
     def _moments(self, view: ArrayRows) -> Iterator[Array]:
         with suppress(AssumptionError):
-            found = from_moments(view, np.zeros(view.shape[1]), self.k, self.rng, 30, 1e-3)
+            found = from_moments(view, np.zeros(view.shape[1]), self.k, self.rng, rough=True)
             yield settle(view, found.means)
 
     def _covariance(self, Y: Array) -> Array:
