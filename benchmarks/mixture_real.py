@@ -9,9 +9,9 @@ from pathlib import Path
 from statistics import median
 
 import pandas as pd
+from mixture_peers import start_from_labels
 from sklearn.mixture import GaussianMixture as Peer
 
-from mixture_peers import start_from_labels
 from unmix import GaussianMixture
 
 SEEDS = range(10)

@@ -15,7 +15,7 @@ from unmix.datasets import make_mixture, make_pancakes
 from unmix.metrics import label_error
 from unmix.mixture.floor import Model
 from unmix.mixture.gaussians import FAMILIES, Gaussians
-from unmix.mixture.repair import Repairer, Verdict
+from unmix.mixture.search.repair import Repairer, Verdict
 
 
 def peer_from_labels(X, labels, kind="full", tol=1e-6):

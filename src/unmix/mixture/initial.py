@@ -13,8 +13,7 @@ from unmix.mixture.clustering import nearest
 from unmix.mixture.em import require_definite
 from unmix.mixture.floor import Floor, Model
 from unmix.mixture.gaussians import Family, Gaussians, gram, whiten
-from unmix.mixture.passes import summarise
-from unmix.mixture.starts import from_labels, groups
+from unmix.mixture.partitions import from_labels, groups, summarise
 
 METHODS = ("kmeans", "k-means++", "random", "random_from_data")
 

@@ -1,7 +1,6 @@
 """Passes of a mixture over rows: for EM's statistics, and for a result on each row."""
 
 import math
-from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from unmix.core.arrays import Array
 from unmix.core.columns import NO_WEIGHTS, require_finite
 from unmix.core.rows import Rows, frozen
-from unmix.mixture.gaussians import Density, average, diagonals, scaled, squares
+from unmix.mixture.gaussians import Density, diagonals, scaled, squares
 from unmix.mixture.kernels import GRAM_STEP, WHITEN_STEP, pack, sweep
 
 FLOAT64 = np.dtype(np.float64)
@@ -183,28 +182,3 @@ def expect(
         counts / counts.sum(), origins + shifts, second - squares(shifts, gaussians.dense)
     )
     return float(total / rows.total_weight + evaluator.offset), statistics
-
-
-def summarise(groups: Iterable[tuple[Array, Array]], dense: bool) -> Statistics:
-    """Return the statistics of groups of rows in memory, each given as (X, weights).
-
-    The result's weights are the groups' total weights, not shares.
-    """
-    counts, means, scatter = [], [], []
-    for X, weights in groups:
-        counts.append(weights.sum())
-        origin = X[np.argmax(weights)].astype(np.float64)  # Keeps a constant column exact.
-        centred = X - origin
-        shift = weights @ centred / counts[-1]
-        centred -= shift
-        centred *= np.sqrt(weights / counts[-1])[:, None]
-        means.append(origin + shift)
-        scatter.append(centred.T @ centred if dense else np.einsum("ia,ia->a", centred, centred))
-    return Statistics(np.array(counts), np.array(means), np.array(scatter))
-
-
-def tempered(statistics: Statistics, rows: float) -> Statistics:
-    """Add to each group's scatter that of `rows` imagined rows with the pooled scatter."""
-    counts, means, scatter = statistics
-    pooled = average(counts, scatter)
-    return Statistics(counts, means, pooled + scaled(counts / (counts + rows), scatter - pooled))

@@ -112,7 +112,13 @@ def check_collapse(fit: Fit, model: Model, n: float) -> Check:
     """Diagnose components with too few rows, or on a floor that the others stand clear of."""
     found = np.flatnonzero(too_few_rows(fit, model, n) | (fit.pinned > fit.pinned.min()))
     if not len(found):
-        return Check("collapse", 0, True, "No component has collapsed.")
+        message = "No component has collapsed."
+        if flat := fit.pinned.min():
+            message += (
+                f" All rest on the variance floor in {flat} of {len(model.columns.mean)} directions,"
+                " as they do on constant, dependent or coarse columns."
+            )
+        return Check("collapse", 0, True, message)
     message = (
         f"Collapsed components: {', '.join(map(str, found))}. They rest on too few rows or on tied "
         "values, so their covariances and the likelihood mean little. Try fewer components or a "

@@ -76,7 +76,7 @@ def from_moments(
         return (_weighted(centred, weights).T @ centred / rows.total_weight,)
 
     values, vectors = np.linalg.eigh(rows.reduce(second, 2 * d * d)[0])
-    rank = np.count_nonzero(values > 2e-15 * values[-1])
+    rank = int(np.count_nonzero(values > 2e-15 * values[-1]))
     if rank < k:
         raise _too_few_dimensions(k, f"X has {rank} that are neither constant nor dependent")
     rank = rank if rank < n - 1 else d  # Directions that are empty for want of rows are not.
@@ -85,7 +85,7 @@ def from_moments(
     spread = values[: k - 1] - mean_variance
     # Sampling scatters the eigenvalues of pure noise: by this much in theory, and as is seen.
     ratio = (rank - k + 2) / n
-    chance = min((2 * ratio**0.5 + ratio) * mean_variance, 2 * (values[k - 1] - values[-1]))
+    chance = min((3 * ratio**0.5 + ratio) * mean_variance, 2 * (values[k - 1] - values[-1]))
     shown = np.count_nonzero(spread > max(1e-9 * mean_variance, 0 if rough else chance))
     if shown < k - 1:
         raise AssumptionError(

@@ -8,10 +8,10 @@ import numpy as np
 
 from unmix.core.arrays import Array
 from unmix.core.rows import ArrayRows
-from unmix.mixture.directions import signed, squared_norms
 from unmix.mixture.floor import Floor, Model
 from unmix.mixture.gaussians import Gaussians, average, diagonals, squares, whiten
 from unmix.mixture.passes import per_row
+from unmix.mixture.search.directions import signed, squared_norms
 
 _SEEDS = 24
 _AXES = 4

@@ -9,8 +9,13 @@ import numpy as np
 
 from unmix.core.arrays import Array
 from unmix.core.rows import ArrayRows
-from unmix.mixture.bimodal import best_split
-from unmix.mixture.directions import (
+from unmix.mixture.em import run_em, step_effort
+from unmix.mixture.floor import Floor, Model
+from unmix.mixture.gaussians import Gaussians
+from unmix.mixture.partitions import from_labels, groups, summarise, tempered
+from unmix.mixture.passes import FLOAT64, expect, log_likelihood
+from unmix.mixture.search.bimodal import best_split
+from unmix.mixture.search.directions import (
     kurtosis_directions,
     pursue,
     shape_scores,
@@ -20,12 +25,7 @@ from unmix.mixture.directions import (
     unit,
     widest_direction,
 )
-from unmix.mixture.em import run_em, step_effort
-from unmix.mixture.floor import Floor, Model
-from unmix.mixture.gaussians import Gaussians
-from unmix.mixture.passes import FLOAT64, expect, log_likelihood, summarise, tempered
 from unmix.mixture.soundness import merit
-from unmix.mixture.starts import from_labels, groups
 
 _STEPS = 10
 

@@ -14,7 +14,9 @@ from sklearn.utils.extmath import randomized_range_finder
 from unmix.core.arrays import Array
 from unmix.core.rows import ArrayRows
 from unmix.mixture.clustering import k_means, nearest, settle, ward
-from unmix.mixture.directions import (
+from unmix.mixture.floor import Model
+from unmix.mixture.partitions import groups
+from unmix.mixture.search.directions import (
     concentration,
     kurtosis_directions,
     pursue,
@@ -22,33 +24,11 @@ from unmix.mixture.directions import (
     skew_direction,
     unit,
 )
-from unmix.mixture.floor import Floor, Model
-from unmix.mixture.gaussians import Gaussians
-from unmix.mixture.passes import summarise, tempered
 from unmix.mixture.spherical_moments import AssumptionError, from_moments
 
 _WIDEST = 200  # With more columns than this and 2k, the starts see only the leading directions.
 _MOST_STACKED = 12  # Components that the first round looks for along a single direction.
 _SPARE = 3  # Directions kept beyond the k − 1 that the means can span.
-
-
-def groups(labels: Array, k: int) -> list[Array]:
-    """Return the indices of the rows with each label."""
-    order = np.argsort(labels.astype(np.min_scalar_type(k)), kind="stable")
-    return np.split(order, np.cumsum(np.bincount(labels, minlength=k))[:-1])
-
-
-def from_labels(sample: ArrayRows, model: Model, labels: Array, k: int) -> Gaussians:
-    """Return the mixture of a partition. An empty part takes half of the largest."""
-    parts = groups(labels, k)
-    for j in range(k):
-        if not len(parts[j]):
-            largest = int(np.argmax([len(part) for part in parts]))
-            parts[largest], parts[j] = np.array_split(parts[largest], 2)
-    counts = sample.counts()
-    statistics = summarise(((sample.X[part], counts[part]) for part in parts), model.family.dense)
-    weights, means, scatter = tempered(statistics, model.family.least_rows(sample.shape[1]) - 1)
-    return Floor(model).build(weights / weights.sum(), means, scatter)
 
 
 class Starts:
@@ -66,7 +46,7 @@ class Starts:
         self.k, self.rng, self.weights = k, rng, sample.weights
         self.shares = sample.counts() / sample.total_weight
         self.family = model.family
-        varies = (sample.X != sample.X[0]).any(axis=0)
+        varies = (sample.X[0] != sample.X).any(axis=0)
         Z = sample.X[:, varies]
         Z -= self.shares @ Z
         spread = np.sqrt(np.einsum("i,ia,ia->a", self.shares, Z, Z))
@@ -139,7 +119,7 @@ class Starts:
         """
         rows = self.rng.choice(len(Z), 2000, p=self.shares)
         gains = concentration(Z[rows] + steps * self.rng.uniform(-0.5, 0.5, (len(rows), 1)))
-        if gains.max() < 1.12 * np.sort(gains)[(len(gains) - 1) // 2]:
+        if gains.max() < 1.12 * np.sort(gains)[(len(gains) - 1) // 2] and gains.min() > 0.5:
             return None
         chosen = np.sort(np.argsort(-gains)[: self.k + _SPARE])
         stretch = (gains * np.minimum(gains, 3))[chosen]

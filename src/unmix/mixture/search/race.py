@@ -7,9 +7,10 @@ from unmix.core.arrays import Array
 from unmix.core.rows import ArrayRows
 from unmix.mixture.em import Fit, step_effort
 from unmix.mixture.gaussians import Gaussians
+from unmix.mixture.partitions import from_labels
 from unmix.mixture.passes import per_row
-from unmix.mixture.repair import Repairer, Verdict
-from unmix.mixture.starts import Starts, from_labels
+from unmix.mixture.search.repair import Repairer, Verdict
+from unmix.mixture.search.starts import Starts
 
 _ROUNDS = 4  # Of further starts, that may fail in a row.
 _STARTS = 4  # In each of those rounds.

@@ -27,11 +27,15 @@ def squared_norms(Y: Array) -> Array:
 
 
 def concentration(Z: Array) -> Array:
-    """Return how many times narrower each standardised column is than a Gaussian, by entropy."""
+    """Return how many times narrower each standardised column is than a Gaussian, by entropy.
+
+    A column with a spike of tied values gets 0.5, since a spike is no cluster.
+    """
     gaps = np.diff(np.sort(Z.T)[:, np.linspace(0, len(Z) - 1, 41).astype(int)[1:-1]])
     # Those of a Gaussian's quantiles stand in for its entropy, with the same bias.
     usual = np.diff(ndtri(np.linspace(0, 1, 41)[1:-1]))
-    return np.asarray(np.exp(-np.log(np.maximum(gaps, 1e-9) / usual).mean(axis=1)))
+    ratios = np.exp(-np.log(np.maximum(gaps, 1e-300) / usual).mean(axis=1))
+    return np.where(gaps.all(axis=1), ratios, 0.5)
 
 
 def skew_direction(Y: Array, shares: Array) -> Array:

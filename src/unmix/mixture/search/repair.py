@@ -8,13 +8,20 @@ import numpy as np
 
 from unmix.core.arrays import Array
 from unmix.core.rows import ArrayRows, Rows
-from unmix.mixture.births import apply_births, propose_births
 from unmix.mixture.em import Fit, run_em, step_effort
 from unmix.mixture.floor import Model
 from unmix.mixture.gaussians import Gaussians
-from unmix.mixture.merges import Merge, apply_merges, chance, disjoint, propose_merges, survey
+from unmix.mixture.search.births import apply_births, propose_births
+from unmix.mixture.search.merges import (
+    Merge,
+    apply_merges,
+    chance,
+    disjoint,
+    propose_merges,
+    survey,
+)
+from unmix.mixture.search.splits import Split, Splitter, apply_splits
 from unmix.mixture.soundness import collapsed, isolation, merit, optimism
-from unmix.mixture.splits import Split, Splitter, apply_splits
 
 #: Fits whose merits differ by less, in nats a row, count as the same optimum.
 SAME = 5e-5
