@@ -230,3 +230,13 @@ def test_a_far_float32_row_is_still_labelled():
     model = fit(GOOD.astype(np.float32), k=2)
     far = [[1e30, 0]]
     np.testing.assert_array_equal(model.predict_proba(np.float32(far)), model.predict_proba(far))
+
+
+@given(
+    n=st.sampled_from([100, 300]),
+    d=st.integers(1, 3),
+    k=st.integers(2, 4),
+    kind=st.sampled_from(["full", "diag", "spherical"]),
+)
+def test_spare_components_do_not_collapse(n, d, k, kind):
+    assert fit(np.random.default_rng(k).standard_normal((n, d)), kind, k).diagnosis_.ok

@@ -164,3 +164,9 @@ def test_sipu_sets(real_table, name):
     model = GaussianMixture(len(set(labels))).fit(X)
     assert model.lower_bound_ > peer_from_labels(X, labels, tol=1e-5) - 1e-6
     assert model.diagnosis_.ok
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_fitting_noise_does_not_beat_real_clusters(seed):
+    planted = make_mixture(1200, 60, 3, separation=4.5, elongation=1, random_state=seed)
+    assert label_error(planted.labels, GaussianMixture(3).fit_predict(planted.X)) < 0.15

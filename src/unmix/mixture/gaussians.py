@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.spatial.distance import pdist, squareform
 
 from unmix.core.arrays import Array
 
@@ -102,6 +103,13 @@ class Gaussians(Density):
     def pooled(self) -> Array:
         """Return the weighted mean of the covariances, of shape (d, d) or (d,)."""
         return average(self.weights, self.covariances)
+
+    def squared_distances(self) -> Array:
+        """Return those between the means, of shape (k, k), in units of the pooled covariance."""
+        (W,), centres = whiten(self.pooled()[None]), self.means - self.means[0]
+        return np.asarray(
+            squareform(pdist(centres @ W.T if self.dense else centres * W, "sqeuclidean"))
+        )
 
     def take(self, order: Array) -> Self:
         """Return the components in another order."""

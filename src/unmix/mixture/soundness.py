@@ -17,6 +17,8 @@ from unmix.mixture.gaussians import Family, Gaussians, diagonals, whiten
 # share of the columns' variance.
 _SHARED_FLATNESS = 0.01
 _APART = 3  # Standard deviations, beyond which a flat component is a cluster of its own.
+_ON_TOP = 2.6  # Standard deviations, within which two components can trade rows freely.
+_CHOOSING = 0.6  # Nats for each parameter, at most.
 _THIN = 3  # A component is thin where the pooled one is this many times as wide.
 
 
@@ -56,7 +58,10 @@ def merit(fit: Fit, model: Model, n: float) -> tuple[bool, float]:
     earned = (
         fit.outcome.objective - optimism(counts, model.family, gaussians.means.shape[1]).sum() / n
     )
-    earned -= _flatness_gain(fit, model) + _thinness_gain(gaussians, model.family) / n
+    lucky = _thinness_gain(gaussians, model.family) + _choosing_gain(
+        gaussians, model.family, counts
+    )
+    earned -= _flatness_gain(fit, model) + lucky / n
     return not collapsed(fit, model, n).any(), float(earned)
 
 
@@ -73,11 +78,30 @@ def optimism(counts: Array, family: Family, d: int) -> Array:
     return np.asarray(-n / 2 * log_det * d / side)
 
 
-def dithered(fit: Fit, model: Model) -> float:
-    """Return the expected mean log-likelihood if rounded values were spread over their steps."""
+def dithered(fit: Fit, model: Model, n: float) -> float:
+    """Return the expected mean log-likelihood if rounded values were spread over their steps.
+
+    It is minus infinity if a component has too few of the `n` rows.
+    """
+    if too_few_rows(fit, model, n).any():
+        return -np.inf
     gaussians = fit.gaussians
     loss = gaussians.weights @ gaussians.each(gaussians.precision_diagonals() @ model.rounding) / 2
     return float(fit.outcome.objective - loss)
+
+
+def _choosing_gain(gaussians: Gaussians, family: Family, counts: Array) -> float:
+    """Return what full covariances on few rows gain by choosing those rows.
+
+    Components that lie on top of one another share the rows out to suit the noise in their
+    shapes. In many dimensions that can be worth more than finding the real clusters.
+    """
+    if family.shared or not family.dense or len(counts) == 1:
+        return 0.0
+    parameters = family.n_parameters(1, gaussians.means.shape[1])
+    nearest = np.sort(gaussians.squared_distances())[:, 1] ** 0.5
+    free = (nearest < _ON_TOP) * (parameters / (parameters + counts)) ** 2
+    return _CHOOSING * parameters * float(np.nansum(free))
 
 
 def _thinness_gain(gaussians: Gaussians, family: Family) -> float:
@@ -115,8 +139,8 @@ def check_collapse(fit: Fit, model: Model, n: float) -> Check:
         message = "No component has collapsed."
         if flat := fit.pinned.min():
             message += (
-                f" All rest on the variance floor in {flat} of {len(model.columns.mean)} directions,"
-                " as they do on constant, dependent or coarse columns."
+                f" All rest on the variance floor in {flat} of {len(model.columns.mean)} "
+                "directions, as they do on constant, dependent or coarse columns."
             )
         return Check("collapse", 0, True, message)
     message = (

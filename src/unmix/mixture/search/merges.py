@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import pdist, squareform
 from scipy.special import entr
 
 from unmix.core.arrays import Array
@@ -108,10 +107,7 @@ def propose_merges(gaussians: Gaussians, overlaps: Array, model: Model, n: float
     """Return the drops, and the merges of neighbours, cheapest first, for a fit to `n` rows."""
     weights, family = gaussians.weights, model.family
     k, d = gaussians.means.shape
-    (pooled,) = whiten(gaussians.pooled()[None])
-    centres = gaussians.means - gaussians.means[0]
-    centres = centres @ pooled.T if family.dense else centres * pooled
-    ward = squareform(pdist(centres, "sqeuclidean")) / np.add.outer(1 / weights, 1 / weights)
+    ward = gaussians.squared_distances() / np.add.outer(1 / weights, 1 / weights)
     near = np.zeros((k, k), bool)
     for distance in (ward, -(overlaps + overlaps.T)):
         order = np.argsort(np.where(np.eye(k), np.inf, distance), kind="stable")
@@ -135,7 +131,8 @@ def propose_merges(gaussians: Gaussians, overlaps: Array, model: Model, n: float
     by_chance = (2 * (family.n_parameters(2, d) - family.n_parameters(1, d)) + 10) / n
     slack = overlaps[first, second] / 5  # What EM wins back after merging a pair that overlaps.
     doubtful = (costs - slack < by_chance) & (apart - slack < chance(d, n))
-    merges = [Merge(j, j, drops[j], drops[j] < chance(d, n)) for j in range(k)]
+    # A drop shows no more than its cost, and a component on a few lucky rows can earn some tens.
+    merges = [Merge(j, j, drops[j], drops[j] < by_chance / 2 + 50 / n) for j in range(k)]
     merges += map(
         Merge, first.tolist(), second.tolist(), np.nan_to_num(costs, nan=np.inf), doubtful
     )

@@ -72,6 +72,7 @@ class Repairer:
             0.004 * k * k + 600 * (step_effort(rows, model, k) - 2e-4), 2.0
         )
         self.thorough, self.spent = thorough, 0.0
+        self.frail = thorough * (model.family.least_rows(d) + 15)  # Rows.
         self.record = (False, -math.inf)
         noise = model.family.n_parameters(k, d) / n  # What fitting noise alone gains, roughly.
         self.real_gain = max(1e-3, noise / (4 * k))
@@ -102,6 +103,9 @@ class Repairer:
         """Run EM far enough to rank the fit, or until it clearly cannot catch `rival`."""
         sound, earned = self.merit(rival) if rival else (False, 0.0)
         fit = self.run(start, self.tol, 60, earned + self.least_optimism if sound else -math.inf)
+        fewest = fit.gaussians.weights.min() * self.rows.total_weight
+        if fewest < self.frail and (rival is None or self.improves(fit, rival)):
+            fit = self.run(fit.gaussians, 1e-7, 100)  # It may be on its way to collapse.
         sound, earned = self.merit(fit)
         if (sound, earned - self.real_gain) > self.record:
             self.record, self.spent = (sound, earned), 0.0

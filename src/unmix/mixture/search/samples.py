@@ -5,6 +5,7 @@ import numpy as np
 from unmix.core.arrays import Array
 from unmix.core.columns import distinct_rows
 from unmix.core.rows import ArrayRows, Rows
+from unmix.mixture.em import step_effort
 from unmix.mixture.floor import Model
 from unmix.mixture.gaussians import Gaussians
 from unmix.mixture.passes import FLOAT64, Evaluator, arithmetic, per_row
@@ -24,7 +25,8 @@ def first_sample(
     """Return a sample with at least k distinct rows, and whether it holds all the rows."""
     n, d = rows.shape
     size = min(4000 + (200 + 8 * model.family.least_rows(d)) * k, room(model, k, d))
-    whole = n <= 1.5 * size  # Leaving out only a few rows would save nothing.
+    # Leaving out only a few rows would save nothing, nor would speeding up a quick step.
+    whole = n <= 1.5 * size or (n <= 3 * size and step_effort(rows, model, k) < 5e-4)
     sample = rows.sample(n if whole else size, rng)
     whole = whole or sample.shape[0] < size  # The rest have no weight.
     if whole and sample.X.size <= 100_000:

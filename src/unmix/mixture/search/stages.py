@@ -8,7 +8,7 @@ import numpy as np
 
 from unmix.core.columns import distinct_rows
 from unmix.core.rows import ArrayRows, Rows
-from unmix.mixture.em import Fit
+from unmix.mixture.em import Fit, step_effort
 from unmix.mixture.floor import Model
 from unmix.mixture.gaussians import FAMILIES, Gaussians
 from unmix.mixture.partitions import from_labels
@@ -33,16 +33,16 @@ def best_fit(
     """
     cushioned = replace(model, floored=True, cushioned=True)
     start, verdict = _Search(rows, cushioned, k, rng).run(extra_starts)
-    fit, step = finish(start, model), model.columns.step
+    fit, step, n = finish(start, model), model.columns.step, rows.total_weight
     if model.floored and fit.pinned.any() and step.any():
         # Without its cushion, a spare component slides onto one level of a rounded column.
-        fit = max(fit, finish(start, cushioned), key=lambda each: dithered(each, model))
+        fit = max(fit, finish(start, cushioned), key=lambda each: dithered(each, model, n))
     if verdict is Verdict.DOUBTFUL and (model.columns.variance < 1.5 * step**2).any():
         # Nothing else called for k components, so a column of a few levels may.
         bare, _ = _Search(rows, replace(cushioned, cushioned=False), k, rng).run(0)
         levels = finish(bare, model)
-        luck = model.family.n_parameters(2, len(step)) / rows.total_weight
-        if levels.pinned.all() and dithered(levels, model) > dithered(fit, model) - luck:
+        luck = (model.family.n_parameters(2, len(step)) + 10) / n
+        if levels.pinned.all() and dithered(levels, model, n) > dithered(fit, model, n) - luck:
             return levels
     return fit
 
@@ -85,6 +85,8 @@ class _Search:
         self, sample: ArrayRows, thorough: bool, extra_starts: int = 0
     ) -> tuple[Fit, Verdict]:
         judge = Repairer(sample, lambda _: sample, self.model, self.k, self.rng, thorough)
+        if not thorough:  # A better start is worth a part of what the finish will cost anyway.
+            judge.allowance += 15 * step_effort(self.rows, self.model, self.k)
         return Race(judge, sample, self.k).run(None, extra_starts)
 
     def _race_again(self, best: Fit, size: int) -> tuple[Fit, Verdict]:
