@@ -11,7 +11,7 @@ from unmix.core.rows import ArrayRows, Rows, frozen
 #: Stands for absent weights in a kernel's arguments.
 NO_WEIGHTS = frozen(np.zeros(0))
 
-_PEEK = 1000  # Rows from which the origin and the rounding steps are taken.
+_PEEK = 1000  # Rows from which the origin and the rounding steps are taken; fewer if wide.
 _WIDEST = 1e120  # Variances and their inverses must stay clear of float64's limits.
 
 
@@ -57,7 +57,7 @@ def describe(rows: Rows) -> Columns:
     ValueError
         If a value is not finite, or a column's spread is beyond 1e±120.
     """
-    peek = rows.sample(_PEEK, np.random.default_rng(0))
+    peek = rows.sample(max(min(_PEEK, 200 * _PEEK // rows.shape[1]), 50), np.random.default_rng(0))
     ordered = np.sort(peek.X.T)
     origin = ordered[:, peek.shape[0] // 2].copy()
     with np.errstate(all="ignore"):
@@ -113,8 +113,11 @@ def distinct_rows(rows: Rows, count: int) -> Array:
     """Return `count` distinct rows of positive weight as float64, or all if there are fewer."""
 
     def some(X: Array, weights: Array | None) -> Array:
-        X = X if weights is None else X[weights > 0]
-        head = np.unique(X[: 4 * count], axis=0)
-        return (head if len(head) >= count else np.unique(X, axis=0))[:count]
+        X = np.ascontiguousarray(X if weights is None else X[weights > 0]) + 0.0  # No minus zero.
+        _, first = np.unique(X.view(f"V{X.shape[1] * X.itemsize}"), return_index=True)
+        return np.asarray(X[np.sort(first)[:count]])
 
-    return rows.reduce(some, 1, lambda a, b: some(np.vstack([a, b]), None)).astype(np.float64)
+    found = some(rows.sample(2 * count, np.random.default_rng(0)).X, None)
+    if len(found) < count:
+        found = rows.reduce(some, 1, lambda a, b: some(np.vstack([a, b]), None))
+    return found.astype(np.float64)

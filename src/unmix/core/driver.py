@@ -23,6 +23,7 @@ S = TypeVar("S")
 _MEMORY = 30  # Pairs of slopes that are kept,
 _MEMORY_BYTES = 8 << 20  # or fewer if they are long.
 _SLOWEST = 1e4  # At most this many plain steps' worth of gain is assumed to remain.
+_MARGIN = 4  # The estimate of the gain that remains errs low.
 _HOPE = 12  # A run may still gain this many times what its last two iterations did.
 _NEAR = 3e-3  # While a plain step gains more, curvature changes too quickly to be learned.
 
@@ -94,7 +95,7 @@ class _Accelerator:
         self.stretch = 1.0
         self.failures = self.pause = 0
 
-    def advise(self, slope: Slope) -> tuple[Array | None, float]:
+    def advise(self, slope: Slope, least_steps: int = 2) -> tuple[Array | None, float]:
         """Return a leap (None for the plain step) and the estimated gain that remains."""
         self._learn(slope)
         plain = 0.5 * float(slope.gradient @ slope.step)
@@ -106,8 +107,9 @@ class _Accelerator:
             leap += (shares.pop() - turned @ leap / curvature) * moved
         expected = 0.5 * float(slope.gradient @ leap)
         # The expected gain misses slow directions not yet met, and a long run has many of them.
-        recent = sum(self.gains[-2 - len(self.gains) // 8 :]) if self.gains else math.inf
-        remaining = min(_SLOWEST * plain, max(expected, plain, recent))
+        recent = sum(self.gains[-2 - len(self.gains) // 8 :])
+        estimate = _MARGIN * max(expected, plain, recent)
+        remaining = min(_SLOWEST * plain, estimate if len(self.gains) >= least_steps else math.inf)
         self.pause -= 1
         if plain > _NEAR or expected <= plain / 2:
             self.pairs.clear()
@@ -199,7 +201,7 @@ def ascend(
     if not (tol and max_iter):
         return Outcome(state, _finite(problem.objective(state)), tuple(history), remaining, False)
     here = here or problem.visit(state)  # The last step may have arrived.
-    objective, (_, remaining) = _finite(here.objective), accelerator.advise(problem.slope(here))
+    objective, (_, remaining) = _finite(here.objective), accelerator.advise(problem.slope(here), 1)
     return Outcome(state, objective, tuple(history), remaining, remaining < tol)
 
 

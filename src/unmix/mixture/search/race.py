@@ -49,14 +49,14 @@ class Race:
         self.best, self.verdict = judge.repair(winner)
         if self.verdict is not Verdict.SETTLED and not cheap:
             self._challenge(self._heat(starts.stretched(), self.best))
-        failures = 0
+        failures, won = 0, True
         while self.verdict is not Verdict.SETTLED and failures < _ROUNDS and judge.eager:
             partitions = starts.further(_STARTS)
-            if not failures:
+            if won:
                 labels = per_row(self.sample, self.best.gaussians, "labels")
                 partitions = chain(starts.informed(labels), partitions)
             won = self._challenge(self._heat(takewhile(lambda _: judge.eager, partitions), None))
-            failures = 0 if won else failures + 1
+            failures = 0 if won or not judge.merit(self.best)[0] else failures + 1
         self._challenge(self._heat(starts.further(extra_starts), None))
         return self.best, self.verdict
 

@@ -11,7 +11,7 @@ from unmix.core.rows import ArrayRows, Rows
 from unmix.mixture.em import Fit, run_em, step_effort
 from unmix.mixture.floor import Model
 from unmix.mixture.gaussians import Gaussians
-from unmix.mixture.search.births import apply_births, propose_births
+from unmix.mixture.search.births import with_births
 from unmix.mixture.search.merges import (
     Merge,
     apply_merges,
@@ -76,13 +76,13 @@ class Repairer:
         self.record = (False, -math.inf)
         noise = model.family.n_parameters(k, d) / n  # What fitting noise alone gains, roughly.
         self.real_gain = max(1e-3, noise / (4 * k))
-        self.tol = max(SAME / 2, noise * (5e-4 if thorough else 5e-3))
+        self.tol = max(2 * SAME, noise * (2e-3 if thorough else 2e-2))
         self.least_optimism = optimism(np.full(k, n / k), model.family, d).sum() / n
 
     @property
     def eager(self) -> bool:
-        """Whether there is effort left for a long shot."""
-        return self.spent < self.allowance
+        """Whether there is effort left for a long shot: more while every fit has collapsed."""
+        return self.spent < self.allowance + (0 if self.record[0] else 0.3)
 
     def merit(self, fit: Fit) -> tuple[bool, float]:
         """Rank a fit; see `soundness.merit`."""
@@ -195,10 +195,9 @@ class _Moves:
         return self._shrunk(grown, 5, twins)
 
     def _reborn(self) -> Iterator[Gaussians]:
-        repairer, count = self.repairer, min(1 + len(self.gaussians.weights) // 3, 5)
-        weights, means = propose_births(self.sample, self.labels, self.gaussians, repairer.rng)
+        repairer = self.repairer
+        grown = with_births(self.sample, self.labels, self.gaussians, repairer.model, repairer.rng)
         repairer.spent += 2 * self.splitter.effort
-        grown = apply_births(self.gaussians, weights[:count], means[:count], repairer.model)
         yield self._shrunk(grown, 12, set())
 
     def _refined(self) -> Iterator[Gaussians]:
@@ -217,8 +216,14 @@ class _Moves:
     def _shrunk(self, grown: Gaussians, steps: int, spared: set[int]) -> Gaussians:
         """Let EM spread the effect of new components, and merge back to as many as before."""
         repairer = self.repairer
-        fit = repairer.run(grown, max(repairer.tol, 5e-3 / steps**2), steps)
-        merges = repairer.merges(fit, survey(self.sample, fit.gaussians, repairer.rng)[1])
-        merges = disjoint([merge for merge in merges if not {merge.first, merge.second} <= spared])
-        surplus = len(grown.weights) - len(self.gaussians.weights)
-        return apply_merges(fit.gaussians, merges[:surplus], repairer.model)
+        k = len(self.gaussians.weights)
+        while (surplus := len(grown.weights) - k) > 0:
+            fit = repairer.run(grown, max(repairer.tol, 2e-2 / steps**2), steps)
+            merges = repairer.merges(fit, survey(self.sample, fit.gaussians, repairer.rng)[1])
+            merges = disjoint([m for m in merges if not {m.first, m.second} <= spared])
+            most = max(len(grown.weights) // 3, 1)  # Or disjoint merges would take needed ones.
+            grown, steps = (
+                apply_merges(fit.gaussians, merges[: min(surplus, most)], repairer.model),
+                2,
+            )
+        return grown

@@ -162,7 +162,7 @@ class Splitter:
                 halves = Gaussians(found.weights, found.means, *fixed)
             gain = value - log_likelihood(rows, whole)
         else:
-            fit = run_em(rows, self.model, halves, 1 / n, 2 * _STEPS, "looking for splits")
+            fit = run_em(rows, self.model, halves, 4 / n, 2 * _STEPS, "looking for splits")
             halves, (sound, value) = fit.gaussians, merit(fit, self.model, n)
             start = from_labels(rows, self.model, np.zeros(n, np.int64), 1)
             _, one = merit(run_em(rows, self.model, start, 0, 0, ""), self.model, n)
