@@ -14,6 +14,8 @@ from unmix.mixture.passes import FLOAT64, arithmetic, expect, log_likelihood
 
 # How far a mean may move in one step, in variances, before its sums lose too many digits.
 _FURTHEST = {4: 1e2, 8: 1e5}
+#: The part of `step_effort` that is Python's, whatever the size of the data.
+STEP_OVERHEAD = 2e-4
 
 
 class _EM:
@@ -84,7 +86,7 @@ def step_effort(rows: Rows, model: Model, k: int) -> float:
     """
     n, d = rows.shape
     each = n * (d + 6) ** 2 + 30 * d**3 if model.family.dense else n * (6 * d + 80)
-    return 2e-4 + k * each * 1e-11
+    return STEP_OVERHEAD + k * each * 1e-11
 
 
 def require_definite(gaussians: Gaussians) -> Gaussians:

@@ -42,7 +42,7 @@ from unmix.mixture.passes import Output, log_likelihood, per_row
 from unmix.mixture.search import best_fit
 from unmix.mixture.soundness import check_collapse, merit
 
-_MOST_NUMBERS = 250_000_000  # In the covariances; a fit holds a few dozen copies of them.
+_MOST_NUMBERS = 100_000_000  # In the covariances; a fit holds some twenty copies of them.
 
 
 class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]

@@ -6,7 +6,7 @@ import numpy as np
 
 from unmix.core.arrays import Array
 from unmix.core.columns import Columns
-from unmix.mixture.gaussians import Family, Gaussians, average, diagonals, matrices, whiten
+from unmix.mixture.gaussians import Family, Gaussians, average, diagonals, whiten
 
 _OF_POOLED = 1e-8
 _OF_OWN = 1e-4
@@ -63,7 +63,7 @@ class Floor:
         rounding = _CUSHION * columns.step**2 if model.cushioned else model.rounding
         self.least = np.maximum(rounding, resolution)
         # To rest on a floor as high as a rare flag's whole variance is no collapse.
-        self.low = np.maximum(model.rounding * (model.rounding < columns.variance), resolution)
+        self.collapse = np.maximum(model.rounding * (model.rounding < columns.variance), resolution)
         self.level = np.full(len(self.least), np.inf)
 
     def variances(self, weights: Array, covariances: Array, least: Array) -> Array:
@@ -86,9 +86,8 @@ class Floor:
         model = self.model
         covariances = model.family.constrain(weights, scatter)
         if model.ridge:
-            covariances = covariances + model.ridge * (
-                np.eye(means.shape[1]) if model.family.dense else 1
-            )
+            identity = np.eye(means.shape[1]) if model.family.dense else 1
+            covariances = covariances + model.ridge * identity
         return self.lift(weights, means, covariances)
 
     def lift(self, weights: Array, means: Array, covariances: Array) -> Gaussians:
@@ -111,7 +110,7 @@ class Floor:
 
     def pinned(self, gaussians: Gaussians) -> Array:
         """Count the directions in which each component rests on the floor or the ridge."""
-        floor = self.variances(gaussians.weights, gaussians.covariances, self.low)
+        floor = self.variances(gaussians.weights, gaussians.covariances, self.collapse)
         floor = 1.01 * (floor + self.model.ridge)
         if not gaussians.dense:
             return np.asarray((gaussians.covariances <= floor).sum(axis=1))
@@ -132,4 +131,4 @@ def relative_variances(covariances: Array, reference: Array) -> Array:
     if covariances.ndim == 2:
         return np.sort(covariances / reference)
     root = np.sqrt(reference)[..., None]
-    return np.linalg.eigvalsh(matrices(covariances) / root / root.swapaxes(-1, -2))
+    return np.linalg.eigvalsh(covariances / root / root.swapaxes(-1, -2))

@@ -53,15 +53,11 @@ def collapsed(fit: Fit, model: Model, n: float) -> Array:
 
 def merit(fit: Fit, model: Model, n: float) -> tuple[bool, float]:
     """Rank a fit to `n` rows: sound ones first, then by the likelihood that was earned."""
-    gaussians = fit.gaussians
-    counts = gaussians.weights * n
-    earned = (
-        fit.outcome.objective - optimism(counts, model.family, gaussians.means.shape[1]).sum() / n
-    )
-    lucky = _thinness_gain(gaussians, model.family) + _choosing_gain(
-        gaussians, model.family, counts
-    )
-    earned -= _flatness_gain(fit, model) + lucky / n
+    gaussians, family = fit.gaussians, model.family
+    counts, d = gaussians.weights * n, gaussians.means.shape[1]
+    luck = optimism(counts, family, d).sum()
+    luck += _thinness_gain(gaussians, family) + _choosing_gain(gaussians, family, counts)
+    earned = fit.outcome.objective - luck / n - _flatness_gain(fit, model)
     return not collapsed(fit, model, n).any(), float(earned)
 
 
@@ -127,9 +123,8 @@ def _flatness_gain(fit: Fit, model: Model) -> float:
 
     overall = _SHARED_FLATNESS * np.where(variance > 0, variance, variance.mean() or 1.0)
     (pooled,) = diagonals(gaussians.pooled()[None])
-    return gain(overall, rank < shared) + gain(
-        pooled, (shared <= rank) & (rank < fit.pinned[:, None])
-    )
+    own = (shared <= rank) & (rank < fit.pinned[:, None])
+    return gain(overall, rank < shared) + gain(pooled, own)
 
 
 def check_collapse(fit: Fit, model: Model, n: float) -> Check:

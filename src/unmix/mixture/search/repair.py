@@ -8,7 +8,7 @@ import numpy as np
 
 from unmix.core.arrays import Array
 from unmix.core.rows import ArrayRows, Rows
-from unmix.mixture.em import Fit, run_em, step_effort
+from unmix.mixture.em import STEP_OVERHEAD, Fit, run_em, step_effort
 from unmix.mixture.floor import Model
 from unmix.mixture.gaussians import Gaussians
 from unmix.mixture.search.births import with_births
@@ -54,6 +54,14 @@ class Repairer:
     rng : numpy.random.Generator
     thorough : bool
         Whether doubts are to be resolved here, by more long shots and closer ranking.
+
+    Attributes
+    ----------
+    spent, allowance : float
+        The effort, in the units of `step_effort`, since the last real gain, and how much of it
+        may go into long shots.
+    real_gain : float
+        The least rise in merit, in nats a row, that is more than fitting noise.
     """
 
     def __init__(
@@ -68,11 +76,10 @@ class Repairer:
         self.rows, self.evidence, self.model, self.rng = rows, evidence, model, rng
         n, d = rows.total_weight, rows.shape[1]
         # More components have more poor optima, and dearer steps need more time for a few tries.
-        self.allowance = (1 if thorough else 0.1) * min(
-            0.004 * k * k + 600 * (step_effort(rows, model, k) - 2e-4), 2.0
-        )
+        allowance = min(0.004 * k * k + 600 * (step_effort(rows, model, k) - STEP_OVERHEAD), 2.0)
+        self.allowance = allowance if thorough else allowance / 10
         self.thorough, self.spent = thorough, 0.0
-        self.frail = thorough * (model.family.least_rows(d) + 15)  # Rows.
+        self.frail = thorough * (model.family.least_rows(d) + 15)  # Rows that may yet collapse.
         self.record = (False, -math.inf)
         noise = model.family.n_parameters(k, d) / n  # What fitting noise alone gains, roughly.
         self.real_gain = max(1e-3, noise / (4 * k))
@@ -222,8 +229,6 @@ class _Moves:
             merges = repairer.merges(fit, survey(self.sample, fit.gaussians, repairer.rng)[1])
             merges = disjoint([m for m in merges if not {m.first, m.second} <= spared])
             most = max(len(grown.weights) // 3, 1)  # Or disjoint merges would take needed ones.
-            grown, steps = (
-                apply_merges(fit.gaussians, merges[: min(surplus, most)], repairer.model),
-                2,
-            )
+            grown = apply_merges(fit.gaussians, merges[: min(surplus, most)], repairer.model)
+            steps = 2
         return grown

@@ -9,7 +9,7 @@ import numpy as np
 
 from unmix.core.arrays import Array
 from unmix.core.rows import ArrayRows
-from unmix.mixture.em import run_em, step_effort
+from unmix.mixture.em import STEP_OVERHEAD, run_em, step_effort
 from unmix.mixture.floor import Floor, Model
 from unmix.mixture.gaussians import Gaussians
 from unmix.mixture.partitions import from_labels, groups, summarise, tempered
@@ -71,7 +71,7 @@ class Splitter:
         self.X, self.counts = sample.X, sample.counts()
         self.gaussians, self.model, self.family = gaussians, model, model.family
         k = len(gaussians.weights)
-        self.effort = 6e-4 * k + 30 * (step_effort(sample, model, 1) - 2e-4)  # Of `quick`.
+        self.effort = 6e-4 * k + 30 * (step_effort(sample, model, 1) - STEP_OVERHEAD)  # Of `quick`.
         self.least = self.family.least_rows(sample.shape[1])
         self.parts = {
             j: rows
