@@ -67,3 +67,15 @@ def test_an_install_with_nowhere_to_cache(tmp_path):
     assert Path(done.stdout.strip()).parent.samefile(package)
     assert not list(tmp_path.rglob("*.nbi"))
     np.testing.assert_array_equal(np.load(tmp_path / "means.npy"), means())
+
+
+def test_the_kernel_on_a_processor_without_wide_vectors(tmp_path):
+    env = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    tests = [
+        Path(__file__).with_name("test_passes.py"),
+        Path(__file__).parents[1] / "core/test_simd.py",
+    ]
+    done = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", *tests], env=env, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout

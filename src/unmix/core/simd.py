@@ -14,13 +14,14 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
+from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, models, overload, register_model
 
 # 32 registers of 64 bytes with AVX-512; otherwise the equivalent of 16 of 32 bytes.
-_AVX512 = binding.get_host_cpu_features().get("avx512f", False)
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_AVX512 = "+avx512f" in _FEATURES
 _NARROW_BYTES = 64 if _AVX512 else 32
 _WIDE_BYTES = 256 if _AVX512 else 64
 
