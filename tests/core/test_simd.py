@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from numba import njit
 
 from unmix.core import simd
+from unmix.core.jit import jit
 
 
-@njit
+@jit
 def apply(x, exps, logs):
     for i in range(0, x.shape[1], simd.wide_lanes(x)):
         simd.store(exps, 0, i, simd.exp(simd.load_wide(x, 0, i) * -1))

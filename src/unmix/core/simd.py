@@ -275,10 +275,10 @@ def exp(_: Any, vector: Any) -> Any:
     """Return exp(x) for x ≤ 0, with zero for results near underflow. NaN stays NaN."""
 
     def emit(e: _Emitter, x: Any) -> Any:
-        # Adding `magic` rounds x / ln 2 to an integer n, and leaves n's exponent in the low bits.
+        # exp(x) = 2^n exp(rest). Adding `magic` to n leaves the exponent of 2^n in the low bits.
+        n = e.call(f"llvm.rint.{e.suffix}", e.type, e.ir.fmul(x, e.constant(1 / math.log(2))))
         magic = e.constant(1.5 * 2.0**e.info.nmant + e.info.maxexp - 1)
-        shifted = e.fma(x, e.constant(1 / math.log(2)), magic)
-        rest = e.fma(e.ir.fsub(shifted, magic), e.constant(-math.log(2)), x)
+        shifted, rest = e.ir.fadd(n, magic), e.fma(n, e.constant(-math.log(2)), x)
         terms = 13 if e.info.bits == 64 else 7
         series = e.polynomial(rest, [1 / math.factorial(i) for i in range(terms)])
         power = e.ir.shl(e.ir.bitcast(shifted, e.integers), e.constant(e.info.nmant, e.integers))
