@@ -20,6 +20,7 @@ from statistics import median
 import numpy as np
 from mixture_peers import pomegranate_steps, start_from_mixture, torchgmm_steps
 from sklearn.mixture import GaussianMixture as Peer
+from threadpoolctl import threadpool_limits
 
 from unmix import GaussianMixture
 from unmix.datasets import make_mixture
@@ -88,7 +89,9 @@ def fits(seed):
         ours = seconds(partial(model.fit, X))
         starts = 10 if shape == SMALL else 1
         peers = [Peer(k, covariance_type=kind, n_init=starts, random_state=s) for s in range(3)]
-        theirs = median(seconds(partial(peer.fit, X), 5 if shape == SMALL else 1) for peer in peers)
+        # On small data scikit-learn is several times faster with one thread.
+        with threadpool_limits(1 if shape == SMALL else None):
+            theirs = median(seconds(partial(p.fit, X), 5 if shape == SMALL else 1) for p in peers)
         gain = model.score(X) - median(model_score(peer, X) for peer in peers)
         tracemalloc.start()
         model.fit(X)

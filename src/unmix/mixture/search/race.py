@@ -3,15 +3,18 @@
 from collections.abc import Iterable
 from itertools import chain, takewhile
 
+import numpy as np
+
 from unmix.core.arrays import Array
 from unmix.core.rows import ArrayRows
-from unmix.mixture.em import Fit, step_effort
+from unmix.mixture.em import STEP_OVERHEAD, Fit, step_effort
 from unmix.mixture.gaussians import Gaussians
 from unmix.mixture.partitions import from_labels
 from unmix.mixture.passes import per_row
 from unmix.mixture.search.repair import Repairer, Verdict
 from unmix.mixture.search.starts import Starts
 
+_FEW = 3  # Dimensions.
 _ROUNDS = 4  # Of further starts, that may fail in a row.
 _STARTS = 4  # In each of those rounds.
 
@@ -32,6 +35,7 @@ class Race:
 
     def __init__(self, judge: Repairer, sample: ArrayRows, k: int) -> None:
         self.judge, self.sample, self.k = judge, sample, k
+        self.tried: list[Array] = []
         self.starts = Starts(sample, judge.model, k, judge.rng)
 
     def run(self, holder: Gaussians | None, extra_starts: int) -> tuple[Fit, Verdict]:
@@ -63,11 +67,26 @@ class Race:
     def _heat(self, partitions: Iterable[Array], leader: Fit | None) -> Fit | None:
         """Return the best of `leader` and the fits that the partitions lead to."""
         for labels in partitions:
+            if not self._is_new(labels):
+                self.judge.spent += 5 * STEP_OVERHEAD
+                continue
             fit = self.judge.climb(
                 from_labels(self.sample, self.judge.model, labels, self.k), leader
             )
             leader = fit if leader is None or self.judge.improves(fit, leader) else leader
         return leader
+
+    def _is_new(self, labels: Array) -> bool:
+        """Say whether a partition is worth a run. In few dimensions, like ones end alike."""
+        if self.sample.shape[1] > _FEW:
+            return True
+        for old in self.tried:
+            both = np.bincount(old * self.k + labels, minlength=self.k**2).reshape(self.k, -1)
+            either = both.sum(axis=0) + both.sum(axis=1, keepdims=True) - both
+            if (both > 0.75 * either).any(axis=1).all():
+                return False
+        self.tried.append(labels)
+        return True
 
     def _challenge(self, winner: Fit | None) -> bool:
         """Repair a heat's winner if it is new, and say whether it then takes the lead."""

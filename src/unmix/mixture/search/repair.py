@@ -76,7 +76,9 @@ class Repairer:
         self.rows, self.evidence, self.model, self.rng = rows, evidence, model, rng
         n, d = rows.total_weight, rows.shape[1]
         # More components have more poor optima, and dearer steps need more time for a few tries.
-        allowance = min(0.004 * k * k + 600 * (step_effort(rows, model, k) - STEP_OVERHEAD), 2.0)
+        # With two components on a few hundred rows, long shots find little but noise.
+        base = 0.004 * k * k if k > 2 or n > 500 else 0.0
+        allowance = min(base + 600 * (step_effort(rows, model, k) - STEP_OVERHEAD), 2.0)
         self.allowance = allowance if thorough else allowance / 10
         self.thorough, self.spent = thorough, 0.0
         self.frail = thorough * (model.family.least_rows(d) + 15)  # Rows that may yet collapse.
