@@ -10,7 +10,7 @@ from unmix.core.driver import Outcome, Slope, Visit, ascend
 from unmix.core.rows import Rows
 from unmix.mixture.floor import Floor, Model
 from unmix.mixture.gaussians import Gaussians, diagonals, gram, scaled
-from unmix.mixture.passes import FLOAT64, arithmetic, expect, log_likelihood
+from unmix.mixture.passes import FLOAT64, arithmetic, attempts, expect, log_likelihood
 
 # How far a mean may move in one step, in variances, before its sums lose too many digits.
 _FURTHEST = {4: 1e2, 8: 1e5}
@@ -27,13 +27,12 @@ class _EM:
 
     def visit(self, state: Gaussians) -> Visit[Gaussians]:
         self.effort += step_effort(self.rows, self.floor.model, len(state.weights))
-        dtype = arithmetic(state, self.rows.dtype)
-        objective, statistics = expect(self.rows, state, state.means, dtype)
-        if not math.isfinite(objective):
-            dtype = FLOAT64
+        for dtype in attempts(state, self.rows.dtype):
             objective, statistics = expect(self.rows, state, state.means, dtype)
-            if not math.isfinite(objective):
-                return Visit(state, objective, state)
+            if math.isfinite(objective):
+                break
+        else:
+            return Visit(state, objective, state)
         successor = self.floor.build(*statistics)
         moved = ((successor.means - state.means) * diagonals(successor.whiteners)) ** 2
         if not moved.max() < _FURTHEST[dtype.itemsize] or arithmetic(successor, dtype) != dtype:

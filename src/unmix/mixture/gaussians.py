@@ -104,9 +104,13 @@ class Gaussians(Density):
         """Return the weighted mean of the covariances, of shape (d, d) or (d,)."""
         return average(self.weights, self.covariances)
 
+    def pooled_whitener(self) -> Array:
+        """Return the whitener of the pooled covariance, of shape (1, d, d) or (1, d)."""
+        return whiten(self.pooled()[None])
+
     def squared_distances(self) -> Array:
         """Return those between the means, of shape (k, k), in units of the pooled covariance."""
-        (W,), centres = whiten(self.pooled()[None]), self.means - self.means[0]
+        (W,), centres = self.pooled_whitener(), self.means - self.means[0]
         return np.asarray(
             squareform(pdist(centres @ W.T if self.dense else centres * W, "sqeuclidean"))
         )

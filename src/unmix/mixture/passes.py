@@ -1,6 +1,7 @@
 """Passes of a mixture over rows: for EM's statistics, and for a result on each row."""
 
 import math
+import operator
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -47,6 +48,11 @@ def arithmetic(gaussians: Density, dtype: np.dtype[Any]) -> np.dtype[Any]:
         and (gaussians.precision_diagonals() / scales**2).max() < 1000
     )
     return dtype if fits else FLOAT64
+
+
+def attempts(gaussians: Density, dtype: np.dtype[Any]) -> list[np.dtype[Any]]:
+    """Return the float types to try in turn: a far row overflows float32 before float64."""
+    return list(dict.fromkeys([arithmetic(gaussians, dtype), FLOAT64]))
 
 
 class Evaluator:
@@ -117,11 +123,11 @@ class Evaluator:
 
 def log_likelihood(rows: Rows, gaussians: Density) -> float:
     """Return the weighted mean log-density of the rows."""
-    evaluator = Evaluator(gaussians, arithmetic(gaussians, rows.dtype))
-    (total,) = rows.reduce(lambda X, weights: (evaluator.run(X, weights),), evaluator.cost)
-    if not math.isfinite(total):
-        evaluator = Evaluator(gaussians, FLOAT64)
-        (total,) = rows.reduce(lambda X, weights: (evaluator.run(X, weights),), evaluator.cost)
+    for dtype in attempts(gaussians, rows.dtype):
+        evaluator = Evaluator(gaussians, dtype)
+        total = rows.reduce(evaluator.run, evaluator.cost, operator.add)
+        if math.isfinite(total):
+            break
     return float(total / rows.total_weight + evaluator.offset)
 
 
@@ -134,7 +140,7 @@ def per_row(rows: Rows, gaussians: Density, output: Output) -> Array:
         If a row is not finite, or so far away that its squared distances overflow.
     """
     shape = gaussians.weights.shape if output == "proba" else ()
-    for dtype in dict.fromkeys([arithmetic(gaussians, rows.dtype), FLOAT64]):
+    for dtype in attempts(gaussians, rows.dtype):
         evaluator, valid = Evaluator(gaussians, dtype), list[bool]()
 
         def fill(X: Array, out: Array, e: Evaluator = evaluator, valid: Any = valid) -> None:

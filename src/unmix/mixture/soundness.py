@@ -11,7 +11,7 @@ from unmix.core.arrays import Array
 from unmix.core.diagnosis import Check
 from unmix.mixture.em import Fit
 from unmix.mixture.floor import Model, relative_variances
-from unmix.mixture.gaussians import Family, Gaussians, diagonals, whiten
+from unmix.mixture.gaussians import Family, Gaussians, diagonals
 
 # When all components are flat in a direction, the flatness is taken to be real: it counts as this
 # share of the columns' variance.
@@ -105,7 +105,7 @@ def _thinness_gain(gaussians: Gaussians, family: Family) -> float:
 
     Any d rows lie in a plane. For a real cluster, those are a small part of its gain.
     """
-    pooled = diagonals(whiten(gaussians.pooled()[None]))
+    pooled = diagonals(gaussians.pooled_whitener())
     excess = np.log(np.maximum(diagonals(gaussians.whiteners) / (_THIN * pooled), 1))
     return family.least_rows(pooled.size) * float(np.nansum(excess))
 

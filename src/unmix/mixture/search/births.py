@@ -9,7 +9,7 @@ import numpy as np
 from unmix.core.arrays import Array
 from unmix.core.rows import ArrayRows
 from unmix.mixture.floor import Floor, Model
-from unmix.mixture.gaussians import Gaussians, average, diagonals, scaled, squares, whiten
+from unmix.mixture.gaussians import Gaussians, average, diagonals, scaled, squares
 from unmix.mixture.passes import per_row
 from unmix.mixture.search.directions import signed, squared_norms
 
@@ -52,7 +52,7 @@ def _candidates(
     """
     (n, d), k = sample.shape, len(gaussians.weights)
     shares = (sample.counts() / sample.total_weight).astype(np.float32)
-    W, origin = whiten(gaussians.pooled()[None]), gaussians.weights @ gaussians.means
+    W, origin = gaussians.pooled_whitener(), gaussians.weights @ gaussians.means
 
     def whitened(X: Array) -> Array:
         return np.asarray(

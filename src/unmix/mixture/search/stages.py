@@ -91,12 +91,8 @@ class _Search:
 
     def _race_again(self, best: Fit, size: int) -> tuple[Fit, Verdict]:
         """Race on `size` rows, since the first sample could not decide."""
-        model, k, rng, most = (
-            self.model,
-            self.k,
-            self.rng,
-            room(self.model, self.k, self.rows.shape[1]),
-        )
+        model, k, rng = self.model, self.k, self.rng
+        most = room(model, k, self.rows.shape[1])
         arena = self.rows if size == self.rows.shape[0] else self.rows.sample(size, rng)
         judge = Repairer(arena, partial(with_strays, arena, 2 * most, rng), model, k, rng, True)
         holder = None if best.pinned.max() > best.pinned.min() else best.gaussians

@@ -62,7 +62,7 @@ class Starts:
 
     def first(self) -> Iterator[Array]:
         """Yield the starts that every fit tries."""
-        view = self._leading(np.eye(len(self.covariance)))
+        view = self._principal
         yield settle(view, ward(view, self.k, self.rng))
         if self.marked:
             yield settle(self.marked, ward(self.marked, self.k, self.rng))
@@ -97,7 +97,7 @@ class Starts:
         for _ in range(count):
             kind = self.rng.integers(5 if self.family.dense else 2)
             if kind < 2:
-                view = self._leading(np.eye(len(self.covariance)))
+                view = self._principal
             elif kind == 2:
                 view = self._view(self._isotropic[0])
             elif kind == 3:
@@ -145,6 +145,11 @@ class Starts:
         """Return the sample's leading principal components in a basis."""
         vectors = np.linalg.eigh(basis.T @ self.covariance @ basis)[1]
         return self._view(basis @ signed(vectors.T[: -self.k - _SPARE : -1]).T)
+
+    @cached_property
+    def _principal(self) -> ArrayRows:
+        """The sample's leading principal components, in its own coordinates."""
+        return self._leading(np.eye(len(self.covariance)))
 
     @cached_property
     def _residual_scale(self) -> Array:
